@@ -1,0 +1,185 @@
+package controller
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/loomway/loomway/controller/api"
+)
+
+// round is one pass over the intents, on one snapshot.
+type round struct {
+	*reconciler
+	world  *world
+	now    time.Time
+	review bool
+	// pause is why nothing may change, and unsynced why the snapshot may lack links.
+	pause, unsynced string
+
+	decisions []decision
+	// disturbed holds the links that plans have left or taken in this round.
+	disturbed map[string]bool
+}
+
+// decision gives an intent a new plan, or takes its plan away.
+type decision struct {
+	intent *api.Object
+	plan   *api.Plan
+	event  *api.Event
+}
+
+// run visits the intents that hold something before those that want something,
+// and otherwise the oldest first.
+func (r *round) run(ctx context.Context, objects []*api.Object) error {
+	notes := make(map[uint64]*note, len(r.notes))
+	for _, holders := range []bool{true, false} {
+		for _, object := range objects {
+			app := r.appFor(object)
+			if app == nil || object.State == api.StateFinished || holders != (object.Plan != nil) {
+				continue
+			}
+			n := r.notes[object.CreatedRevision]
+			if n == nil {
+				n = &note{}
+			}
+			notes[object.CreatedRevision] = n
+			if r.consider(ctx, app, object, n); ctx.Err() != nil {
+				return nil //nolint:nilerr // A plan that was cut short is no verdict, and no failure.
+			}
+			if len(r.decisions) >= commitSize {
+				if err := r.flush(); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	r.notes = notes
+	r.restartHolds(objects)
+	return r.flush()
+}
+
+func (r *round) consider(ctx context.Context, app App, object *api.Object, n *note) {
+	if r.pause != "" {
+		n.waiting, n.waitingAt, n.remark, n.better = r.pause, object.Revision, r.pause, nil
+		return
+	}
+	if !object.HasCurrentPlan() {
+		reason := "applied"
+		if object.Plan != nil {
+			reason = "edited"
+		} else if n.announced == object.Revision {
+			reason = "what it waited for is there"
+		}
+		r.replan(ctx, app, object, n, reason)
+		return
+	}
+	view := r.world.view(object)
+	switch fault := app.Fault(view, object); {
+	case fault != nil && !n.seen && r.unsynced != "" && r.lacksLinks(object.Plan):
+		n.remark = r.unsynced // Missing is not down.
+	case fault != nil:
+		r.replan(ctx, app, object, n, fault.Error())
+	case r.review:
+		n.seen = true
+		r.improve(ctx, app, view, object, n)
+	}
+}
+
+func (r *round) lacksLinks(plan *api.Plan) bool {
+	return slices.ContainsFunc(linksOf(plan), func(key string) bool { _, ok := r.world.graph.LinkKeyed(key); return !ok })
+}
+
+func (r *round) replan(ctx context.Context, app App, object *api.Object, n *note, reason string) {
+	plan, err := r.world.place(ctx, app, object)
+	if err == nil {
+		r.adopt(object, plan, n, reason)
+		return
+	}
+	n.waiting, n.waitingAt, n.better = err.Error(), object.Revision, nil
+	if object.Plan == nil && n.announced == object.Revision {
+		return
+	}
+	n.announced = object.Revision
+	event := &api.Event{Type: api.StateWaiting, Message: "cannot be met yet", Reason: n.waiting}
+	if object.Plan != nil {
+		event.Message, event.Reason = "withdrawn", reason+", and "+n.waiting
+	}
+	r.decide(object, nil, event)
+}
+
+// improve moves the intent once a better plan has been on offer for the hold time.
+func (r *round) improve(ctx context.Context, app App, view *View, object *api.Object, n *note) {
+	better, reason := app.Improve(ctx, view, object)
+	if n.better == nil {
+		n.betterSince = r.now
+	}
+	n.better, n.remark = better, ""
+	if better == nil {
+		n.remark = reason
+	} else if r.now.Sub(n.betterSince) >= r.options.Hold && r.world.book(object, better) == nil {
+		r.adopt(object, better, n, reason)
+	}
+}
+
+func (r *round) adopt(object *api.Object, plan *api.Plan, n *note, reason string) {
+	*n = note{seen: true}
+	plan.DecidedAt = timestamppb.New(r.now)
+	event := &api.Event{Type: api.EventMoved, Message: differences(object.Plan, plan), Reason: reason}
+	if object.Plan == nil || event.Message == "" {
+		event.Type, event.Message = api.StatePlanned, differences(nil, plan)
+	}
+	r.decide(object, plan, event)
+}
+
+func (r *round) decide(object *api.Object, plan *api.Plan, event *api.Event) {
+	event.Object = object.Key().Reference()
+	r.decisions = append(r.decisions, decision{object, plan, event})
+	if object.Plan != nil {
+		for _, key := range linksOf(object.Plan, plan) {
+			r.disturbed[key] = true
+		}
+	}
+}
+
+// restartHolds makes intents wait anew if their case rests on links whose load
+// has just been shifted. Otherwise two would flee each other to the same place.
+func (r *round) restartHolds(objects []*api.Object) {
+	for _, object := range objects {
+		n := r.notes[object.CreatedRevision]
+		if n != nil && n.better != nil && slices.ContainsFunc(linksOf(object.Plan, n.better), func(key string) bool { return r.disturbed[key] }) {
+			n.better = nil
+		}
+	}
+}
+
+// flush stores the decisions, and only then lets the driver act on them.
+func (r *round) flush() error {
+	if len(r.decisions) == 0 {
+		return nil
+	}
+	err := r.commit(func(u *update) {
+		for _, d := range r.decisions {
+			// An intent that was edited meanwhile gets the plan all the same, since
+			// later bookings counted on it. Its revision shows it to be outdated.
+			object := u.byKey[d.intent.Key()]
+			if object == nil || object.CreatedRevision != d.intent.CreatedRevision || object.State == api.StateFinished {
+				continue
+			}
+			u.put(amend(object, func(o *api.Object) {
+				o.Plan, o.State, o.Reason = d.plan, api.StateWaiting, d.event.Reason
+				if o.HasCurrentPlan() {
+					o.State, o.Reason = api.StatePlanned, "installing"
+				}
+			}))
+			u.record(d.event)
+		}
+	})
+	r.decisions = nil
+	if err == nil {
+		r.steer()
+	}
+	return err
+}

@@ -1,0 +1,102 @@
+package controller
+
+import (
+	"fmt"
+	"math"
+	"net/netip"
+	"slices"
+
+	"github.com/loomway/loomway/compute/place"
+	"github.com/loomway/loomway/controller/api"
+	"github.com/loomway/loomway/te"
+)
+
+// View is the world as one intent sees it: what it holds itself counts as free.
+type View struct {
+	Graph     *te.Graph
+	Available te.Available
+	// Threshold is the fraction by which a plan must be better to be worth a move.
+	Threshold float64
+
+	world *world
+	owner string
+}
+
+// Workers lists the compute nodes' pools, the oldest node first.
+func (v *View) Workers() []place.Worker {
+	workers := slices.Clone(v.world.workers)
+	for i := range workers {
+		workers[i].Slots = v.world.ledger.FreeSlots(v.owner, workers[i].PoolID)
+	}
+	return workers
+}
+
+// Ports returns the ports on single hosts that other intents steer traffic to.
+func (v *View) Ports() map[netip.AddrPort]bool { return v.world.ledger.Ports(v.owner) }
+
+// Route describes a flow over a path, which must not be empty.
+func (v *View) Route(match te.Match, path te.Path, reserved float64) *api.Route {
+	route := &api.Route{Flow: flowMessage(match), Path: v.Graph.Names(path), Reserved: reserved, Delay: v.Graph.Delay(path).Seconds()}
+	for _, link := range path {
+		route.Links = append(route.Links, v.Graph.Links[link].Key)
+	}
+	if link, width := path.Bottleneck(v.Available); !math.IsInf(width, 1) {
+		route.Bottleneck, route.Available = v.Graph.LinkName(link), &width
+	}
+	steering, err := v.Graph.Steering(match, path)
+	if err != nil {
+		route.Obstacle = err.Error()
+	}
+	route.Hops = hopMessages(steering.Hops)
+	return route
+}
+
+// Trace finds a route in this snapshot, or says why it no longer stands.
+func (v *View) Trace(route *api.Route) (te.Path, error) {
+	var path te.Path
+	for i, key := range route.Links {
+		id, ok := v.Graph.LinkKeyed(key)
+		if !ok || v.Graph.Links[id].State != te.LinkUp {
+			return nil, fmt.Errorf("the link %s → %s is down", route.Path[i], route.Path[i+1])
+		}
+		if node := &v.Graph.Nodes[v.Graph.Links[id].From]; i > 0 && !node.Forwards() {
+			return nil, fmt.Errorf("%s takes no transit traffic", node.Name)
+		}
+		path = append(path, id)
+	}
+	was := steeringOf(route)
+	from, err := v.Graph.Locate(was.Match.Source)
+	if err != nil {
+		return nil, err
+	}
+	to, err := v.Graph.Locate(was.Match.Destination)
+	if err != nil {
+		return nil, err
+	}
+	if first, last := v.Graph.Ends(path); first != from || last != to {
+		return nil, fmt.Errorf("the ends are now at %s and %s", v.Graph.Nodes[from].Name, v.Graph.Nodes[to].Name)
+	}
+	// Next hops that a silent router has not told us are unknown, not changed.
+	if now, err := v.Graph.Steering(was.Match, path); err == nil && !v.Uncertain(path) && !slices.Equal(now.Hops, was.Hops) {
+		return nil, fmt.Errorf("the devices or next hops from %s to %s have changed", route.Path[0], route.Path[len(path)])
+	}
+	return path, nil
+}
+
+// Uncertain reports whether part of the path is not being measured as it should
+// be. Nothing should choose to leave such a path, or to take it.
+func (v *View) Uncertain(path te.Path) bool {
+	return slices.ContainsFunc(path, func(id te.LinkID) bool {
+		return v.Graph.Links[id].Stale || v.Graph.Nodes[v.Graph.Links[id].To].Silent
+	})
+}
+
+// Wider reports whether other is enough wider than current to move to. The gain
+// must also be a hundredth of a bottleneck's capacity, or full links would trade
+// paths over crumbs.
+func (v *View) Wider(other, current te.Path, available te.Available) bool {
+	next, gained := other.Bottleneck(available)
+	link, had := current.Bottleneck(available)
+	crumb := min(v.Graph.Links[next].Capacity, v.Graph.Links[link].Capacity) / 100
+	return had < gained*(1-v.Threshold) && gained-had > crumb && !v.Uncertain(other)
+}
