@@ -315,7 +315,7 @@ func (x *PreviewRequest) GetDocuments() []*Document {
 
 type PreviewResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The intents among the documents, each "planned" or "waiting".
+	// One for each document. An intent is "planned" or "waiting".
 	Objects       []*Object `protobuf:"bytes,1,rep,name=objects,proto3" json:"objects,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

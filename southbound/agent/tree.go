@@ -31,7 +31,9 @@ var branches = func() []branch {
 	}
 }()
 
-func (b branch) serves(pattern openconfig.Path) bool { return slices.ContainsFunc(b.roots, pattern.Meets) }
+func (b branch) serves(pattern openconfig.Path) bool {
+	return slices.ContainsFunc(b.roots, pattern.Meets)
+}
 
 // parsePattern refuses a path that could never select anything.
 func parsePattern(prefix, path *gnmi.Path) (openconfig.Path, error) {
@@ -72,7 +74,9 @@ func (s *server) read(patterns []openconfig.Path) ([]openconfig.Leaf, error) {
 func (s *server) portLeaves() ([]openconfig.Leaf, error) {
 	ports, err := s.plane.Ports()
 	var leaves []openconfig.Leaf
-	add := func(path openconfig.Path, value any) { leaves = append(leaves, openconfig.Leaf{Path: path, Value: value}) }
+	add := func(path openconfig.Path, value any) {
+		leaves = append(leaves, openconfig.Leaf{Path: path, Value: value})
+	}
 	for _, port := range ports {
 		root, state := openconfig.Interface(port.Name), "DOWN"
 		if port.Up {

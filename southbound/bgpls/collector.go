@@ -181,7 +181,9 @@ func (t *table) hear(body []byte) error {
 		return err
 	}
 	if len(u.faults) > 0 {
-		t.faults.Do(func() { t.log.Warn("left out malformed link state", "peer", t.Name(), "error", errors.Join(u.faults...)) })
+		t.faults.Do(func() {
+			t.log.Warn("left out malformed link state", "peer", t.Name(), "error", errors.Join(u.faults...))
+		})
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
