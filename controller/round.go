@@ -112,10 +112,12 @@ func (r *round) replan(ctx context.Context, app App, object *api.Object, n *note
 
 // improve moves the intent once a better plan has been on offer for the hold time.
 func (r *round) improve(ctx context.Context, app App, view *View, object *api.Object, n *note) {
-	better, reason := app.Improve(ctx, view, object)
 	if n.better == nil {
 		n.betterSince = r.now
+	} else {
+		view.Threshold /= 2 // Or a gain that hovers at the threshold would restart the hold for ever.
 	}
+	better, reason := app.Improve(ctx, view, object)
 	n.better, n.remark = better, ""
 	if better == nil {
 		n.remark = reason

@@ -123,6 +123,9 @@ func (App) Improve(_ context.Context, view *controller.View, intent *api.Object)
 		return nil, "part of the route is not being measured"
 	}
 	link, width := current.Bottleneck(r.query.Available)
+	if view.Available(link) > width {
+		link = view.Graph.Links[link].Reverse // It is the way back that is narrow.
+	}
 	narrow := fmt.Sprintf("%s has %s available", view.Graph.LinkName(link), unit.Bandwidth.Format(width))
 	short := width < r.spec.Bandwidth
 	if other, err := r.find(); err == nil && !view.Uncertain(other) {
