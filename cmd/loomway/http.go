@@ -50,7 +50,7 @@ func (p *program) wireHTTP(topology *ted.DB) error {
 			err = server.Serve(listener)
 		}
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // We closed it.
+			return nil
 		}
 		return err
 	})

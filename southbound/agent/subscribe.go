@@ -87,11 +87,12 @@ func (s *subscription) parse() error {
 			return err
 		}
 		c := cadence{interval: defaultInterval, onlyChanges: wanted.GetSuppressRedundant()}
-		if s.list.GetMode() != gnmi.SubscriptionList_STREAM {
+		switch {
+		case s.list.GetMode() != gnmi.SubscriptionList_STREAM:
 			c.onlyChanges = false
-		} else if wanted.GetMode() == gnmi.SubscriptionMode_ON_CHANGE {
+		case wanted.GetMode() == gnmi.SubscriptionMode_ON_CHANGE:
 			c.onlyChanges, c.onEvents = true, true
-		} else if wanted.GetSampleInterval() != 0 {
+		case wanted.GetSampleInterval() != 0:
 			c.interval = time.Duration(wanted.GetSampleInterval())
 		}
 		if c.interval < shortestInterval {

@@ -3,6 +3,7 @@ package bgpls
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/netip"
@@ -159,8 +160,7 @@ func (c *Collector) collect(ctx context.Context, n *neighbour, conn net.Conn) (n
 				continue
 			}
 			cancel()
-			<-ended
-			return other, errors.New("the peer connected anew")
+			return other, fmt.Errorf("the peer connected anew: %w", <-ended)
 		}
 	}
 }

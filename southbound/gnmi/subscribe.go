@@ -96,7 +96,7 @@ func (c *Client) subscribe(ctx context.Context, d *device, wanted []*pb.Subscrip
 	}()
 	synced, err = c.follow(d, responses)
 	cancel()
-	for range responses { //nolint:revive // This waits for the receiver to stop.
+	for range responses { // This waits for the receiver to stop.
 	}
 	if err == nil {
 		err = streamErr
