@@ -141,9 +141,9 @@ func (u *update) remove(key api.Key) {
 }
 
 // show changes an object's status in memory.
-func (u *update) show(object *api.Object, state, reason string) {
-	if object.State != state || object.Reason != reason {
-		u.shown = append(u.shown, amend(object, func(o *api.Object) { o.State, o.Reason = state, reason }))
+func (u *update) show(object *api.Object, state, reason string, held ...*api.Slots) {
+	if object.State != state || object.Reason != reason || !slices.EqualFunc(object.Held, held, sameSlots) {
+		u.shown = append(u.shown, amend(object, func(o *api.Object) { o.State, o.Reason, o.Held = state, reason, held }))
 	}
 }
 
@@ -163,7 +163,7 @@ func (e *edition) lastEvent() uint64 {
 func amend(o *api.Object, change func(*api.Object)) *api.Object {
 	amended := &api.Object{
 		Document: o.Document, Revision: o.Revision, CreatedRevision: o.CreatedRevision,
-		State: o.State, Reason: o.Reason, Plan: o.Plan, Registered: o.Registered,
+		State: o.State, Reason: o.Reason, Plan: o.Plan, Registered: o.Registered, Held: o.Held,
 	}
 	change(amended)
 	return amended

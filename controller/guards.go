@@ -2,8 +2,10 @@ package controller
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/loomway/loomway/compute/place"
 	"github.com/loomway/loomway/controller/api"
 	"github.com/loomway/loomway/te"
 	"github.com/loomway/loomway/te/ted"
@@ -13,7 +15,7 @@ import (
 // the sources have not had their time yet, or most routers have fallen silent,
 // which is likelier our fault than theirs.
 func (r *reconciler) pause(now time.Time, sources []ted.Source, graph *te.Graph) (string, error) {
-	if unsynced := neverSynced(sources); !r.warm && unsynced != "" && now.Sub(r.started) < r.options.WarmUp {
+	if unsynced := neverSynced(sources, func(ted.Source) bool { return true }); !r.warm && unsynced != "" && now.Sub(r.started) < r.options.WarmUp {
 		return unsynced, nil
 	}
 	r.warm = true
@@ -40,6 +42,37 @@ func (r *reconciler) pause(now time.Time, sources []ted.Source, graph *te.Graph)
 		r.frozen = frozen
 	}
 	return pause, nil
+}
+
+// neverSynced names a source that matters and has not synchronised since the start.
+func neverSynced(sources []ted.Source, matters func(ted.Source) bool) string {
+	if i := slices.IndexFunc(sources, func(s ted.Source) bool { return !s.EverSynced && matters(s) }); i >= 0 {
+		return fmt.Sprintf("waiting for the %s source %s to synchronise", sources[i].Protocol, sources[i].Name)
+	}
+	return ""
+}
+
+// doubt says why the fault in a plan from before the start may be no more than
+// our own ignorance, if it may. Missing is not down; a reported loss is.
+func (r *round) doubt(plan *api.Plan) string {
+	g := r.world.graph
+	down := slices.ContainsFunc(linksOf(plan), func(key string) bool {
+		id, ok := g.LinkKeyed(key)
+		return ok && g.Links[id].State == te.LinkDown
+	})
+	lost := slices.ContainsFunc(r.world.workers, func(w place.Worker) bool {
+		return w.Unusable == lostReason && slices.ContainsFunc(plan.Slots, func(s *api.Slots) bool { return s.Node == w.Node })
+	})
+	if down || lost {
+		return ""
+	}
+	return neverSynced(r.sources, func(source ted.Source) bool {
+		// A device matters only to a router that is not recognised without it.
+		return source.LinkState || !slices.ContainsFunc(g.Nodes, func(n te.Node) bool { return n.Device == source.Name }) &&
+			slices.ContainsFunc(plan.Routes, func(route *api.Route) bool {
+				return slices.ContainsFunc(route.Hops, func(hop *api.Route_Hop) bool { return hop.Device == source.Name })
+			})
+	})
 }
 
 // superviseNodes stores which compute nodes are lost, so that a restart does

@@ -3,6 +3,7 @@ package controller_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/netip"
@@ -76,15 +77,17 @@ type harness struct {
 	sending map[string]float64
 	beating map[string]bool
 	steered []te.Steering
-	stuck   bool
-	changed chan struct{}
+	written map[string]bool
+	// stuck routers take no rule, and blind ones count no flow.
+	stuck, blind bool
+	changed      chan struct{}
 }
 
 func scenario(t *testing.T, play func(*harness)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		h := &harness{
-			T: t, folder: t.TempDir(), changed: make(chan struct{}, 1),
+			T: t, written: map[string]bool{}, folder: t.TempDir(), changed: make(chan struct{}, 1),
 			muted: map[string]bool{}, cut: map[int]bool{}, foreign: map[int]float64{}, sending: map[string]float64{}, beating: map[string]bool{},
 		}
 		var err error
@@ -220,6 +223,9 @@ func (h *harness) measure(node blueprint.Node) ted.Report {
 			}
 		}
 	}
+	if h.blind {
+		clear(report.Steered)
+	}
 	for _, p := range node.Ports {
 		port := h.plan.Ports[p]
 		load := min(port.Bandwidth, h.foreign[p]+own[h.plan.Ports[blueprint.Peer(p)].Addrs()[0]])
@@ -234,11 +240,16 @@ func (h *harness) Steer(desired []te.Steering) {
 	h.steered = desired
 }
 
-func (h *harness) Confirm(te.Steering) error {
+// Confirm holds back whatever a muted router was not told before it was muted.
+func (h *harness) Confirm(steering te.Steering) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.stuck {
-		return errors.New("a router is stuck")
+	for _, hop := range steering.Hops {
+		rule := fmt.Sprint(steering.Match, hop)
+		if (h.stuck || h.muted[hop.Device]) && !h.written[rule] {
+			return errors.New("a router is stuck")
+		}
+		h.written[rule] = true
 	}
 	return nil
 }

@@ -144,62 +144,9 @@ func TestShortestPathDoesNotFlapAroundItsReservation(t *testing.T) {
 				h.pass(2 * hold)
 			}
 		}
-		if moves := h.events(api.EventMoved); len(moves) > 1 {
+		if moves := h.events(api.EventMoved); len(moves) != 1 {
 			h.Errorf("it moved %d times", len(moves))
 		}
-	})
-}
-
-func TestInstalledMeansConfirmed(t *testing.T) {
-	scenario(t, func(h *harness) {
-		h.set(func() { h.stuck = true })
-		h.apply(path("p", ""))
-		h.expect("p", "planned a r1 r3 r2 b")
-		testkit.Says(h, h.get("p").Reason, "a router is stuck")
-		h.set(func() { h.stuck = false; h.changed <- struct{}{} })
-		h.expect("p", byR3)
-	})
-}
-
-func TestSilentRouterKeepsItsPathsAndGetsNoNewOnes(t *testing.T) {
-	scenario(t, func(h *harness) {
-		h.apply(path("old", ""))
-		h.set(func() { h.muted["r3"] = true })
-		h.pass(time.Minute)
-		h.apply(path("new", "match: {port: 1}"))
-		h.expect("old", byR3)
-		h.expect("new", byR4)
-	})
-}
-
-func TestMassSilenceFreezes(t *testing.T) {
-	scenario(t, func(h *harness) {
-		h.apply(path("p", ""))
-		h.set(func() { h.muted["r1"], h.muted["r2"], h.muted["r3"] = true, true, true })
-		h.pass(time.Minute)
-		h.set(func() { h.cut[h.port("r3", "r2")] = true })
-		h.expect("p", byR3)
-		testkit.Equal(h, "freezes", h.events(api.EventFrozen), []string{"3 of 4 routers are silent"})
-		h.set(func() { clear(h.muted) })
-		h.expect("p", byR4)
-	})
-}
-
-func TestRestartMovesNothingEvenWhileLinkStateIsLate(t *testing.T) {
-	scenario(t, func(h *harness) {
-		h.set(func() { h.foreign[h.port("r1", "r3")] = 210e6 })
-		h.apply(path("p", "bandwidth: 10M"))
-		h.set(func() { h.foreign[h.port("r1", "r3")] = 190e6 })
-		before := h.steering()
-
-		h.set(func() { h.muted["peer"], h.steered = true, nil })
-		h.restart()
-		h.pass(time.Minute)
-		testkit.Equal(h, "flows", h.steering(), before)
-		h.set(func() { clear(h.muted) })
-		h.pass(time.Minute)
-		h.expect("p", byR4)
-		testkit.Equal(h, "plans", len(h.events(api.StatePlanned))+len(h.events(api.EventMoved)), 1)
 	})
 }
 
@@ -222,5 +169,40 @@ func TestWatchTellsWhatIsAndWhatChanges(t *testing.T) {
 		for change := next(); change.GetDeleted() == nil; change = next() {
 			testkit.Equal(h, "object", change.GetObject().Key().Name, "p")
 		}
+	})
+}
+
+func TestUncountedPathDoesNotFleeItself(t *testing.T) {
+	scenario(t, func(h *harness) {
+		h.apply(path("p", ""))
+		h.set(func() { h.blind, h.sending["10.0.0.1>10.0.0.2"] = true, 400e6 })
+		h.pass(time.Minute)
+		testkit.Equal(h, "moves", len(h.events(api.EventMoved)), 0)
+		testkit.Says(h, h.get("p").Reason, "no router counts its traffic")
+	})
+}
+
+func TestDeclaringWhatWasLearntDisturbsNothing(t *testing.T) {
+	scenario(t, func(h *harness) {
+		h.apply(path("p", "bandwidth: 300M"))
+		h.set(func() { h.sending["10.0.0.1>10.0.0.2"] = 290e6 })
+		h.apply(network)
+		h.apply(path("q", "match: {port: 1}"))
+		h.remove("test")
+		h.pass(time.Minute)
+		testkit.Equal(h, "events", []int{len(h.events(api.StatePlanned)), len(h.events(api.EventMoved)), len(h.events(api.StateWaiting))}, []int{2, 0, 0})
+	})
+}
+
+func TestRouterThatCannotBeProgrammedIsAvoided(t *testing.T) {
+	scenario(t, func(h *harness) {
+		h.apply(path("old", ""))
+		h.apply(`{kind: Network, name: extra, nodes: [{name: r9}],
+  links: [{from: r1, to: r9, bandwidth: 1G, used: 1}, {from: r9, to: r2, bandwidth: 1G, used: 1}]}`)
+		h.apply(path("new", "match: {port: 1}") + "\n---\n" + nodes + "\n---\n" + app("app", 1))
+		h.pass(time.Minute)
+		h.expect("old", byR3)
+		h.expect("new", byR3)
+		h.expect("app", "installed far near")
 	})
 }

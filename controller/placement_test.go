@@ -39,6 +39,8 @@ func TestApplicationsQueueForSlots(t *testing.T) {
 		h.expect("second", "installed near near")
 		testkit.Says(h, h.get("third").Reason, "near has no free slot; far has no free slot")
 
+		testkit.Equal(h, "cpu slots held", h.get("near").Held[0].Count, 2)
+
 		_, err := h.Finish(h.Context(), &api.FinishRequest{Application: "first"})
 		testkit.Must(h, err)
 		h.restart()
@@ -114,6 +116,7 @@ func TestCutOffNodeLosesItsTasksAtOnce(t *testing.T) {
 		h.apply(nodes + "\n---\n" + app("app", 1))
 		h.set(func() { h.cut[h.port("far", "r2")] = true })
 		h.expect("app", "installed near near")
+		h.expect("far", "waiting")
 	})
 }
 
@@ -127,5 +130,18 @@ func TestOurOwnIsolationLosesNoNode(t *testing.T) {
 		h.pass(time.Second)
 		h.expect("app", "installed far near")
 		testkit.Equal(h, "losses", len(h.events(api.StateLost)), 0)
+	})
+}
+
+func TestMovedTaskKeepsItsOldFlowUntilTheNewIsIn(t *testing.T) {
+	scenario(t, func(h *harness) {
+		h.apply(nodes + "\n---\n" + app("app", 1))
+		h.set(func() { h.stuck = true })
+		h.apply("{kind: ComputeNode, name: far, address: 10.0.0.3, gpu: {flops: 3T}}")
+		testkit.Equal(h, "address", h.get("app").Plan.Placement.Tasks[0].Address, "10.0.0.3")
+		testkit.Equal(h, "flows", len(h.steering()), 3)
+		h.set(func() { h.stuck = false })
+		h.pass(time.Second)
+		testkit.Equal(h, "flows", len(h.steering()), 2)
 	})
 }

@@ -81,7 +81,7 @@ func (p planner) preview(ctx context.Context, graph *te.Graph, incoming []*api.D
 		case app == nil:
 			object.State = api.StateDeclared
 		default:
-			plan, err := w.place(ctx, app, object)
+			plan, err := w.place(ctx, app, w.view(object), object)
 			if object.Plan, object.State, object.Reason = plan, api.StatePlanned, ""; err != nil {
 				object.State, object.Reason = api.StateWaiting, err.Error()
 			}

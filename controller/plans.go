@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/loomway/loomway/compute"
 	"github.com/loomway/loomway/controller/api"
 	"github.com/loomway/loomway/controller/ledger"
@@ -77,6 +79,19 @@ func linksOf(plans ...*api.Plan) []string {
 	}
 	return keys
 }
+
+// sameEffect reports whether two plans differ only in their figures.
+func sameEffect(a, b *api.Plan) bool {
+	return slices.EqualFunc(a.Routes, b.Routes, func(a, b *api.Route) bool {
+		return slices.Equal(a.Links, b.Links) && a.Obstacle == b.Obstacle && sameSteering(steeringOf(a), steeringOf(b))
+	}) && slices.EqualFunc(a.Slots, b.Slots, sameSlots) && slices.EqualFunc(a.Placement.GetTasks(), b.Placement.GetTasks(), func(a, b *api.Placement_Task) bool {
+		return a.Node == b.Node && a.Address == b.Address
+	})
+}
+
+func sameSlots(a, b *api.Slots) bool { return proto.Equal(a, b) }
+
+func sameSteering(a, b te.Steering) bool { return a.Match == b.Match && slices.Equal(a.Hops, b.Hops) }
 
 // differences says in a line what next does otherwise than old, which may be
 // nil. It is empty when no task and no path differs.

@@ -2,14 +2,12 @@ package controller
 
 import (
 	"context"
-	"fmt"
-	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
 
 	"github.com/loomway/loomway/controller/api"
-	"github.com/loomway/loomway/te/ted"
+	"github.com/loomway/loomway/te"
 )
 
 const (
@@ -28,9 +26,8 @@ type reconciler struct {
 	frozen  bool
 	// notes is by the intent's created revision, which no other ever has.
 	notes map[uint64]*note
-	// steered holds the plans last handed to the driver.
-	steered    []*api.Plan
-	hasSteered bool
+	// steered is the set last handed to the driver, and nil before the first.
+	steered    []te.Steering
 	complaints rate.Sometimes
 }
 
@@ -48,6 +45,10 @@ type note struct {
 	betterSince time.Time
 	// seen means that the plan has been found whole since the start.
 	seen bool
+	// tentative means that the plan has yet to be confirmed for the first time.
+	// Until then, traffic may still be following the routes in previous.
+	tentative bool
+	previous  []*api.Route
 }
 
 func newReconciler(c *Controller) *reconciler {
@@ -81,19 +82,11 @@ func (r *reconciler) pass(ctx context.Context, review bool) error {
 	}
 	round := &round{
 		reconciler: r, world: newWorld(graph, latest.objects, r.options.Threshold),
-		now: now, review: review, pause: pause, unsynced: neverSynced(sources), disturbed: map[string]bool{},
+		now: now, review: review, pause: pause, sources: sources, disturbed: map[string]bool{},
 	}
 	if err := round.run(ctx, latest.objects); err != nil || ctx.Err() != nil {
 		return err
 	}
-	r.steer()
+	round.steer()
 	return r.showAll(round.world, latest.revision)
-}
-
-// neverSynced names a source that has not synchronised since the start.
-func neverSynced(sources []ted.Source) string {
-	if i := slices.IndexFunc(sources, func(s ted.Source) bool { return !s.EverSynced }); i >= 0 {
-		return fmt.Sprintf("waiting for the %s source %s to synchronise", sources[i].Protocol, sources[i].Name)
-	}
-	return ""
 }

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/loomway/loomway/controller/api"
+	"github.com/loomway/loomway/te/ted"
 )
 
 // round is one pass over the intents, on one snapshot.
@@ -16,8 +18,9 @@ type round struct {
 	world  *world
 	now    time.Time
 	review bool
-	// pause is why nothing may change, and unsynced why the snapshot may lack links.
-	pause, unsynced string
+	// pause is why nothing may change.
+	pause   string
+	sources []ted.Source
 
 	decisions []decision
 	// disturbed holds the links that plans have left or taken in this round.
@@ -35,18 +38,19 @@ type decision struct {
 // and otherwise the oldest first.
 func (r *round) run(ctx context.Context, objects []*api.Object) error {
 	notes := make(map[uint64]*note, len(r.notes))
+	for _, object := range objects {
+		if r.appFor(object) != nil && object.State != api.StateFinished {
+			notes[object.CreatedRevision] = cmp.Or(r.notes[object.CreatedRevision], &note{})
+		}
+	}
+	r.notes = notes
 	for _, holders := range []bool{true, false} {
 		for _, object := range objects {
-			app := r.appFor(object)
-			if app == nil || object.State == api.StateFinished || holders != (object.Plan != nil) {
+			n := notes[object.CreatedRevision]
+			if n == nil || holders != (object.Plan != nil) {
 				continue
 			}
-			n := r.notes[object.CreatedRevision]
-			if n == nil {
-				n = &note{}
-			}
-			notes[object.CreatedRevision] = n
-			if r.consider(ctx, app, object, n); ctx.Err() != nil {
+			if r.consider(ctx, object, n); ctx.Err() != nil {
 				return nil //nolint:nilerr // A plan that was cut short is no verdict, and no failure.
 			}
 			if len(r.decisions) >= commitSize {
@@ -56,16 +60,17 @@ func (r *round) run(ctx context.Context, objects []*api.Object) error {
 			}
 		}
 	}
-	r.notes = notes
 	r.restartHolds(objects)
 	return r.flush()
 }
 
-func (r *round) consider(ctx context.Context, app App, object *api.Object, n *note) {
+func (r *round) consider(ctx context.Context, object *api.Object, n *note) {
 	if r.pause != "" {
 		n.waiting, n.waitingAt, n.remark, n.better = r.pause, object.Revision, r.pause, nil
 		return
 	}
+	view := r.world.view(object)
+	view.tentative = n.tentative
 	if !object.HasCurrentPlan() {
 		reason := "applied"
 		if object.Plan != nil {
@@ -73,31 +78,29 @@ func (r *round) consider(ctx context.Context, app App, object *api.Object, n *no
 		} else if n.announced == object.Revision {
 			reason = "what it waited for is there"
 		}
-		r.replan(ctx, app, object, n, reason)
+		r.replan(ctx, view, object, n, reason)
 		return
 	}
-	view := r.world.view(object)
-	switch fault := app.Fault(view, object); {
-	case fault != nil && !n.seen && r.unsynced != "" && r.lacksLinks(object.Plan):
-		n.remark = r.unsynced // Missing is not down.
+	switch fault := r.appFor(object).Fault(view, object); {
+	case fault != nil && !n.seen && r.doubt(object.Plan) != "":
+		n.remark = r.doubt(object.Plan)
 	case fault != nil:
-		r.replan(ctx, app, object, n, fault.Error())
+		r.replan(ctx, view, object, n, fault.Error())
 	case r.review:
 		n.seen = true
-		r.improve(ctx, app, view, object, n)
+		r.improve(ctx, view, object, n)
 	}
 }
 
-func (r *round) lacksLinks(plan *api.Plan) bool {
-	return slices.ContainsFunc(linksOf(plan), func(key string) bool { _, ok := r.world.graph.LinkKeyed(key); return !ok })
-}
-
-func (r *round) replan(ctx context.Context, app App, object *api.Object, n *note, reason string) {
-	plan, err := r.world.place(ctx, app, object)
+func (r *round) replan(ctx context.Context, view *View, object *api.Object, n *note, reason string) {
+	plan, err := r.world.place(ctx, r.appFor(object), view, object)
 	if err == nil {
-		r.adopt(object, plan, n, reason)
+		if !object.HasCurrentPlan() || !sameEffect(object.Plan, plan) {
+			r.adopt(object, plan, n, reason)
+		}
 		return
 	}
+	n.previous = nil
 	n.waiting, n.waitingAt, n.better = err.Error(), object.Revision, nil
 	if object.Plan == nil && n.announced == object.Revision {
 		return
@@ -111,13 +114,13 @@ func (r *round) replan(ctx context.Context, app App, object *api.Object, n *note
 }
 
 // improve moves the intent once a better plan has been on offer for the hold time.
-func (r *round) improve(ctx context.Context, app App, view *View, object *api.Object, n *note) {
+func (r *round) improve(ctx context.Context, view *View, object *api.Object, n *note) {
 	if n.better == nil {
 		n.betterSince = r.now
 	} else {
 		view.Threshold /= 2 // Or a gain that hovers at the threshold would restart the hold for ever.
 	}
-	better, reason := app.Improve(ctx, view, object)
+	better, reason := r.appFor(object).Improve(ctx, view, object)
 	n.better, n.remark = better, ""
 	if better == nil {
 		n.remark = reason
@@ -127,7 +130,11 @@ func (r *round) improve(ctx context.Context, app App, view *View, object *api.Ob
 }
 
 func (r *round) adopt(object *api.Object, plan *api.Plan, n *note, reason string) {
-	*n = note{seen: true}
+	previous := n.previous
+	if !n.tentative {
+		previous = object.Plan.GetRoutes()
+	}
+	*n = note{seen: true, tentative: true, previous: previous}
 	plan.DecidedAt = timestamppb.New(r.now)
 	event := &api.Event{Type: api.EventMoved, Message: differences(object.Plan, plan), Reason: reason}
 	if object.Plan == nil || event.Message == "" {

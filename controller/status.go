@@ -1,34 +1,6 @@
 package controller
 
-import (
-	"slices"
-
-	"github.com/loomway/loomway/controller/api"
-	"github.com/loomway/loomway/te"
-)
-
-// steer hands the driver the routes of all stored plans, if they have changed.
-func (r *reconciler) steer() {
-	var plans []*api.Plan
-	for _, object := range r.catalog.latest().objects {
-		if object.Plan != nil {
-			plans = append(plans, object.Plan)
-		}
-	}
-	if r.hasSteered && slices.Equal(plans, r.steered) {
-		return
-	}
-	var desired []te.Steering
-	for _, plan := range plans {
-		for _, route := range plan.Routes {
-			if len(route.Hops) > 0 {
-				desired = append(desired, steeringOf(route))
-			}
-		}
-	}
-	r.options.Driver.Steer(desired)
-	r.steered, r.hasSteered = plans, true
-}
+import "github.com/loomway/loomway/controller/api"
 
 // showAll publishes the status of the intents, and of the compute nodes that
 // the world knows: those no newer than the revision.
@@ -37,7 +9,7 @@ func (r *reconciler) showAll(w *world, revision uint64) error {
 		for _, object := range u.objects {
 			if object.Document.GetComputeNode() != nil && object.Revision <= revision {
 				state, reason := w.nodeStatus(object)
-				u.show(object, state, reason)
+				u.show(object, state, reason, w.held(object)...)
 			}
 		}
 		r.showIntents(u)
@@ -60,6 +32,7 @@ func (r *reconciler) showIntents(u *update) {
 	}
 }
 
+// progress asks the driver, and notes when a plan is first confirmed.
 func (r *reconciler) progress(plan *api.Plan, n *note) (state, reason string) {
 	for _, route := range plan.Routes {
 		if route.Obstacle != "" {
@@ -69,5 +42,6 @@ func (r *reconciler) progress(plan *api.Plan, n *note) (state, reason string) {
 			return api.StatePlanned, err.Error()
 		}
 	}
+	n.tentative, n.previous = false, nil
 	return api.StateInstalled, n.remark
 }

@@ -20,6 +20,8 @@ type View struct {
 
 	world *world
 	owner string
+	// tentative means that the intent's plan is known never to have been confirmed.
+	tentative bool
 }
 
 // Workers lists the compute nodes' pools, the oldest node first.
@@ -77,26 +79,14 @@ func (v *View) Trace(route *api.Route) (te.Path, error) {
 		return nil, fmt.Errorf("the ends are now at %s and %s", v.Graph.Nodes[from].Name, v.Graph.Nodes[to].Name)
 	}
 	// Next hops that a silent router has not told us are unknown, not changed.
-	if now, err := v.Graph.Steering(was.Match, path); err == nil && !v.Uncertain(path) && !slices.Equal(now.Hops, was.Hops) {
+	if now, err := v.Graph.Steering(was.Match, path); err == nil && !v.uncertain(path) && !slices.Equal(now.Hops, was.Hops) {
 		return nil, fmt.Errorf("the devices or next hops from %s to %s have changed", route.Path[0], route.Path[len(path)])
 	}
+	if (route.Obstacle != "" || v.tentative) && !v.Sound(path) {
+		other, err := v.Find(te.Query{From: from, To: to, Objective: te.Widest, Bandwidth: route.Reserved, Available: v.Available})
+		if err == nil && v.Sound(other) {
+			return nil, fmt.Errorf("the route from %s to %s cannot be installed, and another can", route.Path[0], route.Path[len(path)])
+		}
+	}
 	return path, nil
-}
-
-// Uncertain reports whether part of the path is not being measured as it should
-// be. Nothing should choose to leave such a path, or to take it.
-func (v *View) Uncertain(path te.Path) bool {
-	return slices.ContainsFunc(path, func(id te.LinkID) bool {
-		return v.Graph.Links[id].Stale || v.Graph.Nodes[v.Graph.Links[id].To].Silent
-	})
-}
-
-// Wider reports whether other is enough wider than current to move to. The gain
-// must also be a hundredth of a bottleneck's capacity, or full links would trade
-// paths over crumbs.
-func (v *View) Wider(other, current te.Path, available te.Available) bool {
-	next, gained := other.Bottleneck(available)
-	link, had := current.Bottleneck(available)
-	crumb := min(v.Graph.Links[next].Capacity, v.Graph.Links[link].Capacity) / 100
-	return had < gained*(1-v.Threshold) && gained-had > crumb && !v.Uncertain(other)
 }

@@ -64,13 +64,25 @@ func (w *world) locate(node *api.Object) (at te.NodeID, unusable string) {
 
 // nodeStatus returns a compute node's state and reason.
 func (w *world) nodeStatus(node *api.Object) (state, reason string) {
-	switch _, unusable := w.locate(node); {
+	switch at, unusable := w.locate(node); {
 	case node.State == api.StateLost:
 		return api.StateLost, unusable
 	case unusable != "":
 		return api.StateWaiting, unusable
+	case !w.graph.Linked(at):
+		return api.StateWaiting, "has no link that is up"
 	}
 	return api.StateReady, ""
+}
+
+// held lists the slots that are booked on a compute node.
+func (w *world) held(node *api.Object) (held []*api.Slots) {
+	for _, pool := range intent.Pools(node.Document.GetComputeNode()) {
+		if count := pool.Slots - w.ledger.FreeSlots("", pool.PoolID); count > 0 {
+			held = append(held, &api.Slots{Node: pool.Node, Type: string(pool.Type), Count: uint32(count)})
+		}
+	}
+	return held
 }
 
 func (w *world) view(object *api.Object) *View {
@@ -80,8 +92,8 @@ func (w *world) view(object *api.Object) *View {
 
 // place has the app plan the intent, and books the plan. An intent that cannot
 // be met is left holding nothing.
-func (w *world) place(ctx context.Context, app App, object *api.Object) (*api.Plan, error) {
-	plan, err := app.Plan(ctx, w.view(object), object)
+func (w *world) place(ctx context.Context, app App, view *View, object *api.Object) (*api.Plan, error) {
+	plan, err := app.Plan(ctx, view, object)
 	if err == nil {
 		err = w.book(object, plan)
 	}

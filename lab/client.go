@@ -82,8 +82,10 @@ func await(from io.Reader) (reply, error) {
 // call sends a request, then any signals, and waits for the answer.
 func (f Folder) call(r request, signals <-chan os.Signal) (reply, error) {
 	conn, err := f.dial()
-	if err != nil {
-		return reply{}, fmt.Errorf("no lab is up in %s: %w", f, errors.Unwrap(err))
+	if errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ECONNREFUSED) {
+		return reply{}, fmt.Errorf("no lab is up in %s", f)
+	} else if err != nil {
+		return reply{}, fmt.Errorf("cannot reach the lab in %s: %w", f, errors.Unwrap(err))
 	}
 	defer conn.Close()
 	// Our standard streams go along, for a command to use as its own.
@@ -106,11 +108,7 @@ func (f Folder) call(r request, signals <-chan os.Signal) (reply, error) {
 			}
 		}
 	}()
-	answer, err := await(conn)
-	if r.Down {
-		_, _ = io.Copy(io.Discard, conn) // It closes as the supervisor exits.
-	}
-	return answer, err
+	return await(conn)
 }
 
 // Exec runs a command on a node with our streams, folder and environment, passes
@@ -127,17 +125,5 @@ func (f Folder) Exec(node, program string, args []string, signals <-chan os.Sign
 // SetLink cuts or restores the links between two nodes.
 func (f Folder) SetLink(a, b string, up bool) error {
 	_, err := f.call(request{Link: &linkRequest{a, b, up}}, nil)
-	return err
-}
-
-// Down removes the lab, or what a killed one left. With none, it does nothing.
-func (f Folder) Down() error {
-	_, err := f.call(request{Down: true}, nil)
-	if errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.ENOENT) {
-		if _, absent := os.Stat(f.file("")); absent != nil {
-			return nil //nolint:nilerr // There never was a lab here.
-		}
-		return f.clear()
-	}
 	return err
 }

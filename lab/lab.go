@@ -59,6 +59,7 @@ type Lab struct {
 	Controller api.ControllerClient
 
 	options Options
+	claim   claim
 	fabric  fabric
 	speaker *bgpls.Speaker
 	conn    *grpc.ClientConn
@@ -75,19 +76,23 @@ type Lab struct {
 // Start builds the lab, and returns once the controller has measured all of it.
 // The lab then runs until Close, whatever becomes of ctx.
 func Start(ctx context.Context, options Options) (*Lab, error) {
-	if err := options.Folder.prepare(); err != nil {
+	claim, err := options.Folder.claim()
+	if err != nil {
 		return nil, err
 	}
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	l := &Lab{
-		options: options, stop: stop, stopAgent: map[int]func(){}, failure: make(chan error, 1),
+		options: options, claim: claim, stop: stop, stopAgent: map[int]func(){}, failure: make(chan error, 1),
 		speaker: bgpls.NewSpeaker(bgpls.Identity{AS: labAS, RouterID: netip.MustParseAddr("192.0.2.2")}),
 	}
-	err := l.launch(life)
+	err = l.launch(life)
 	if err == nil {
 		err = l.awaitReady(ctx)
 	}
 	if err != nil {
+		if ctx.Err() != nil {
+			err = errors.New("the lab was stopped before it was ready")
+		}
 		return nil, errors.Join(err, l.Close())
 	}
 	return l, nil
@@ -152,7 +157,7 @@ func (l *Lab) Close() error {
 	if l.conn != nil {
 		err = l.conn.Close()
 	}
-	return errors.Join(err, l.options.Folder.clear())
+	return errors.Join(err, l.claim.clear())
 }
 
 // Caveats tell how the lab differs from the Network that it was given.

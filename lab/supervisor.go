@@ -8,8 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"os/exec"
-	"syscall"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -21,7 +20,6 @@ import (
 type request struct {
 	Exec *execRequest
 	Link *linkRequest
-	Down bool
 }
 
 type execRequest struct {
@@ -50,40 +48,28 @@ func answer(to io.Writer, r reply, err error) error {
 }
 
 // Supervise is the other side of Folder.Up. It reads the documents from in, says
-// on out whether the lab is ready, and then serves the lab commands until it is
-// told to stop or ctx ends. It lives in the lab's user namespace, which they
+// on out whether the lab is ready, and then serves the lab commands until ctx
+// ends or its folder is removed. It lives in the lab's user namespace, which they
 // cannot enter.
 func Supervise(ctx context.Context, options Options, in io.Reader, out io.Writer) error {
 	l, listener, err := startSupervised(ctx, options, in)
 	if err != nil {
 		return errors.Join(err, answer(out, reply{}, err))
 	}
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	if answer(out, reply{Caveats: l.Caveats()}, nil) != nil {
-		stop() // Nobody would know that the lab is there.
-	}
-	leaving := make(chan *net.UnixConn, 1)
-	for {
-		conn, err := listener.AcceptUnix()
-		if err != nil {
-			break
+	go func() {
+		for conn, err := listener.AcceptUnix(); err == nil; conn, err = listener.AcceptUnix() {
+			go l.serve(conn)
 		}
-		go func() {
-			if l.serve(conn) {
-				leaving <- conn
-				stop()
-			}
-		}()
+	}()
+	// If the answer finds no reader, nobody knows that the lab is there.
+	for err = answer(out, reply{Caveats: l.Caveats()}, nil); err == nil && ctx.Err() == nil && l.claim.intact(); {
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Second):
+		}
 	}
-	err = l.Close()
-	select {
-	case conn := <-leaving:
-		return answer(conn, reply{}, err) // Our exit closes it.
-	default:
-		return err
-	}
+	listener.SetUnlinkOnClose(false) // The name may be another lab's by now.
+	return errors.Join(err, listener.Close(), l.Close())
 }
 
 func startSupervised(ctx context.Context, options Options, in io.Reader) (*Lab, *net.UnixListener, error) {
@@ -122,8 +108,8 @@ func (a appender) Write(line []byte) (int, error) {
 	return n, errors.Join(err, file.Close())
 }
 
-// serve answers one request and closes conn, unless it is to take the lab down.
-func (l *Lab) serve(conn *net.UnixConn) (down bool) {
+// serve answers one request, and closes conn.
+func (l *Lab) serve(conn *net.UnixConn) {
 	streams, err := receiveStreams(conn)
 	defer closeAll(streams)
 	var r request
@@ -134,8 +120,6 @@ func (l *Lab) serve(conn *net.UnixConn) (down bool) {
 	var result reply
 	switch {
 	case err != nil:
-	case r.Down:
-		return true
 	case r.Link != nil:
 		if _, err = l.options.Plan.Between(r.Link.A, r.Link.B); err != nil {
 			err = UsageError{err}
@@ -146,69 +130,4 @@ func (l *Lab) serve(conn *net.UnixConn) (down bool) {
 		result.Status, err = l.exec(r.Exec, streams, decoder)
 	}
 	_, _ = answer(conn, result, err), conn.Close() // The caller may be gone.
-	return false
-}
-
-func closeAll(files []*os.File) {
-	for _, file := range files {
-		_ = file.Close()
-	}
-}
-
-func receiveStreams(conn *net.UnixConn) ([]*os.File, error) {
-	const streams = 3
-	control := make([]byte, syscall.CmsgSpace(4*streams))
-	_, size, _, _, err := conn.ReadMsgUnix(make([]byte, 1), control)
-	if err != nil {
-		return nil, err
-	}
-	messages, err := syscall.ParseSocketControlMessage(control[:size])
-	var files []*os.File
-	for _, message := range messages {
-		descriptors, _ := syscall.ParseUnixRights(&message)
-		for _, fd := range descriptors {
-			files = append(files, os.NewFile(uintptr(fd), "stream"))
-		}
-	}
-	if len(files) != streams {
-		err = errors.Join(err, errors.New("the request came without its standard streams"))
-	}
-	return files, err
-}
-
-// exec runs a command, passing on the caller's signals. It dies with the caller.
-func (l *Lab) exec(r *execRequest, streams []*os.File, signals *json.Decoder) (status int, err error) {
-	node, err := l.options.Plan.Find(r.Node)
-	if err != nil {
-		return 0, UsageError{err}
-	}
-	f, ok := l.fabric.(realFabric)
-	if !ok {
-		return 0, errors.New("the nodes of this lab are simulated, and cannot run commands")
-	}
-	command := &exec.Cmd{
-		Path: r.Program, Args: r.Args, Dir: r.Dir, Env: r.Env,
-		Stdin: streams[0], Stdout: streams[1], Stderr: streams[2], SysProcAttr: detached(syscall.SIGKILL),
-	}
-	if err := f.Start(node, command); err != nil {
-		return 0, err
-	}
-	running, ended := context.WithCancel(context.Background())
-	go func() {
-		for gone := false; !gone; {
-			var signal syscall.Signal
-			if gone = signals.Decode(&signal) != nil; gone {
-				signal = syscall.SIGKILL
-			}
-			if running.Err() == nil {
-				_ = syscall.Kill(-command.Process.Pid, signal) // It may just have ended.
-			}
-		}
-	}()
-	_ = command.Wait() // Its status says how it went.
-	ended()
-	if wait, _ := command.ProcessState.Sys().(syscall.WaitStatus); wait.Signaled() {
-		return 128 + int(wait.Signal()), nil
-	}
-	return command.ProcessState.ExitCode(), nil
 }

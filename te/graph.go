@@ -51,7 +51,9 @@ const (
 // Link is one direction of a link.
 type Link struct {
 	// Key names the link in every snapshot, and across restarts.
-	Key      string
+	Key string
+	// Aliases are the keys that it has when other sources describe it.
+	Aliases  []string
 	From, To NodeID
 	Reverse  LinkID
 	// Medium is the link under which this one's bandwidth is counted: itself,
@@ -112,6 +114,11 @@ func NewGraph(nodes []Node, links []Link, prefixes []Prefix) *Graph {
 	}
 	for i, link := range links {
 		g.byKey[link.Key] = LinkID(i)
+		for _, alias := range link.Aliases {
+			if _, taken := g.byKey[alias]; !taken {
+				g.byKey[alias] = LinkID(i)
+			}
+		}
 		g.out[link.From] = append(g.out[link.From], LinkID(i))
 		g.in[link.To] = append(g.in[link.To], LinkID(i))
 	}
@@ -138,10 +145,15 @@ func (g *Graph) NodeAt(address netip.Addr) (NodeID, bool) {
 	return id, ok
 }
 
-// LinkKeyed finds a link by its Key.
+// LinkKeyed finds a link by its Key, or else by an alias.
 func (g *Graph) LinkKeyed(key string) (LinkID, bool) {
 	id, ok := g.byKey[key]
 	return id, ok
+}
+
+// Linked reports whether any link from the node is up.
+func (g *Graph) Linked(node NodeID) bool {
+	return slices.ContainsFunc(g.out[node], func(id LinkID) bool { return g.Links[id].State == LinkUp })
 }
 
 // LinkName names a link for people.

@@ -68,7 +68,9 @@ func (g *Graph) routersWithin(prefix netip.Prefix) []NodeID {
 			continue
 		}
 		for _, link := range g.out[i] {
-			routers = append(routers, g.Links[link].To)
+			if next := g.Links[link].To; !g.Nodes[next].Host {
+				routers = append(routers, next)
+			}
 		}
 	}
 	return routers

@@ -61,3 +61,10 @@ func SameFamily(addresses []netip.Addr, like netip.Addr) netip.Addr {
 	}
 	return netip.Addr{}
 }
+
+// Steerable reports whether a path that takes the link could be installed there.
+func (g *Graph) Steerable(id LinkID) bool {
+	link := &g.Links[id]
+	from, to := &g.Nodes[link.From], &g.Nodes[link.To]
+	return (from.Host || from.Device != "") && (to.Host || to.Device != "" && (from.Host || len(link.NextHops) > 0))
+}

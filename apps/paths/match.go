@@ -97,7 +97,7 @@ func (App) Admit(graph *te.Graph, incoming, stored []*api.Document) error {
 			for _, other := range claims {
 				if c.ties(other) {
 					return &api.FieldError{Document: i, Field: "match", Cause: fmt.Sprintf(
-						"path %q already matches the same traffic from %s to %s: make one of them more specific", other.path, c.ends[0], c.ends[1])}
+						"path %q already matches traffic from %s to %s, and is exactly as specific: make one of them more so", other.path, c.ends[0], c.ends[1])}
 				}
 			}
 		}

@@ -6,12 +6,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/loomway/loomway/controller"
 	"github.com/loomway/loomway/controller/api"
 	"github.com/loomway/loomway/te"
-	"github.com/loomway/loomway/te/unit"
 )
 
 // App implements controller.App for Paths.
@@ -58,22 +56,6 @@ func resolve(view *controller.View, spec *api.Path) (*request, error) {
 	return r, nil
 }
 
-// find prefers a path that is being measured, since a silent router can
-// probably not be programmed either.
-func (r *request) find() (te.Path, error) {
-	certain := r.query
-	certain.Available = func(link te.LinkID) float64 {
-		if r.view.Uncertain(te.Path{link}) {
-			return te.Unreachable
-		}
-		return r.query.Available(link)
-	}
-	if path, err := r.view.Graph.Find(certain); err == nil {
-		return path, nil
-	}
-	return r.view.Graph.Find(r.query)
-}
-
 func (r *request) plan(path te.Path) *api.Plan {
 	plan := &api.Plan{Routes: []*api.Route{r.view.Route(r.match, path, r.spec.Bandwidth)}}
 	if r.spec.Bidirectional {
@@ -88,7 +70,7 @@ func (App) Plan(_ context.Context, view *controller.View, intent *api.Object) (*
 	if err != nil {
 		return nil, err
 	}
-	path, err := r.find()
+	path, err := view.Find(r.query)
 	if err != nil {
 		return nil, err
 	}
@@ -107,54 +89,4 @@ func (App) Fault(view *controller.View, intent *api.Object) error {
 		err = fmt.Errorf("its ends are now %s", match)
 	}
 	return err
-}
-
-// Improve implements controller.App.
-func (App) Improve(_ context.Context, view *controller.View, intent *api.Object) (*api.Plan, string) {
-	r, err := resolve(view, intent.Document.GetPath())
-	if err != nil {
-		return nil, ""
-	}
-	current, err := view.Trace(intent.Plan.Routes[0])
-	if err != nil {
-		return nil, ""
-	}
-	if view.Uncertain(current) {
-		return nil, "part of the route is not being measured"
-	}
-	link, width := current.Bottleneck(r.query.Available)
-	if view.Available(link) > width {
-		link = view.Graph.Links[link].Reverse // It is the way back that is narrow.
-	}
-	narrow := fmt.Sprintf("%s has %s available", view.Graph.LinkName(link), unit.Bandwidth.Format(width))
-	short := width < r.spec.Bandwidth
-	if other, err := r.find(); err == nil && !view.Uncertain(other) {
-		if (short || r.query.Objective == te.Widest) && view.Wider(other, current, r.query.Available) {
-			_, gained := other.Bottleneck(r.query.Available)
-			return r.plan(other), fmt.Sprintf("%s, and the new route %s", narrow, unit.Bandwidth.Format(gained))
-		}
-		if reason := r.shorter(other, current); reason != "" {
-			return r.plan(other), reason
-		}
-	}
-	if short {
-		return nil, "congested, with no better route: " + narrow
-	}
-	return nil, ""
-}
-
-// shorter gives the reason to take a shorter path, if it is worth a move.
-func (r *request) shorter(other, current te.Path) string {
-	g, objective := r.view.Graph, r.query.Objective
-	cost, was := g.Cost(other, objective), g.Cost(current, objective)
-	switch {
-	case objective == te.Widest:
-		return ""
-	case objective == te.LeastTime && cost < was*(1-r.view.Threshold):
-		return fmt.Sprintf("the new route has a delay of %s, against %s", g.Delay(other), g.Delay(current))
-	case objective != te.LeastTime && cost < was:
-		// Metrics are set, not measured, so they need no threshold against noise.
-		return fmt.Sprintf("the new route has %s metric %.0f, against %.0f", strings.ToUpper(string(objective)), cost, was)
-	}
-	return ""
 }

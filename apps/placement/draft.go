@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"net/netip"
 	"slices"
 
@@ -65,11 +66,30 @@ func draw(ctx context.Context, view *controller.View, object *api.Object, margin
 	if d.plan, err = place.Greedy(ctx, d.problem); err != nil {
 		return nil, err
 	}
+	d.preferSound()
 	if object.HasCurrentPlan() {
 		d.explainMoves()
 		d.keepRoutes(margin < 1)
 	}
 	return d, nil
+}
+
+// preferSound trades a route that could not be installed for one that could.
+func (d *draft) preferSound() {
+	found := map[[2]te.NodeID]te.Path{}
+	for i, transfer := range d.plan.Transfers {
+		if d.view.Sound(transfer.Path) {
+			continue
+		}
+		from, to := d.view.Graph.Ends(transfer.Path)
+		path, known := found[[2]te.NodeID{from, to}]
+		if !known {
+			// Greedy has found a path with some bandwidth, so this finds one too.
+			path, _ = d.view.Find(te.Query{From: from, To: to, Objective: te.Widest, Bandwidth: math.SmallestNonzeroFloat64, Available: d.problem.Available})
+			found[[2]te.NodeID{from, to}] = path
+		}
+		d.plan.Transfers[i].Path = path
+	}
 }
 
 func (d *draft) earlierRoute(transfer place.Transfer) *api.Route {

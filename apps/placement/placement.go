@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/loomway/loomway/compute"
 	"github.com/loomway/loomway/compute/place"
 	"github.com/loomway/loomway/controller"
 	"github.com/loomway/loomway/controller/api"
@@ -36,17 +37,23 @@ func (App) Plan(ctx context.Context, view *controller.View, intent *api.Object) 
 
 // Fault implements controller.App.
 func (App) Fault(view *controller.View, intent *api.Object) error {
-	workers := view.Workers()
+	workers := map[compute.PoolID]place.Worker{}
+	for _, worker := range view.Workers() {
+		workers[worker.PoolID] = worker
+	}
 	for _, slots := range intent.Plan.Slots {
-		i := slices.IndexFunc(workers, func(w place.Worker) bool { return w.Node == slots.Node && string(w.Type) == slots.Type })
-		if i < 0 {
+		switch worker, offered := workers[compute.PoolID{Node: slots.Node, Type: compute.Type(slots.Type)}]; {
+		case !offered:
 			return fmt.Errorf("%s no longer offers %s slots", slots.Node, slots.Type)
-		}
-		if workers[i].Unusable != "" {
-			return fmt.Errorf("%s %s", slots.Node, workers[i].Unusable)
-		}
-		if workers[i].Slots < int(slots.Count) {
+		case worker.Unusable != "":
+			return fmt.Errorf("%s %s", slots.Node, worker.Unusable)
+		case worker.Slots < int(slots.Count):
 			return fmt.Errorf("%s has fewer %s slots than are held", slots.Node, slots.Type)
+		}
+	}
+	for _, task := range intent.Plan.Placement.Tasks {
+		if now := addressOf(view, workers[compute.PoolID{Node: task.Node, Type: compute.Type(task.Type)}]); now != task.Address {
+			return fmt.Errorf("%s is now at %s", task.Node, now)
 		}
 	}
 	for _, route := range intent.Plan.Routes {
@@ -59,13 +66,16 @@ func (App) Fault(view *controller.View, intent *api.Object) error {
 
 // Improve implements controller.App.
 func (App) Improve(ctx context.Context, view *controller.View, intent *api.Object) (*api.Plan, string) {
+	var current te.Path // Every link that the plan takes.
 	for _, route := range intent.Plan.Routes {
-		if path, err := view.Trace(route); err != nil || view.Uncertain(path) {
-			return nil, "part of a route is not being measured"
+		path, err := view.Judge(route)
+		if err != nil {
+			return nil, err.Error()
 		}
+		current = append(current, path...)
 	}
 	d, err := draw(ctx, view, intent, view.Threshold)
-	if err != nil || d.reason == "" || slices.ContainsFunc(d.plan.Transfers, func(t place.Transfer) bool { return view.Uncertain(t.Path) }) {
+	if err != nil || d.reason == "" || slices.ContainsFunc(d.plan.Transfers, func(t place.Transfer) bool { return !view.AsSafe(t.Path, current) }) {
 		return nil, ""
 	}
 	plan, err := d.finish(ctx)

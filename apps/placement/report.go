@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/loomway/loomway/compute/place"
+	"github.com/loomway/loomway/controller"
 	"github.com/loomway/loomway/controller/api"
 )
 
@@ -56,7 +57,7 @@ func (d *draft) finish(ctx context.Context) (*api.Plan, error) {
 func (d *draft) task(i int, sources map[arrival]string, owed map[int][]netip.Addr) *api.Placement_Task {
 	dag, assignment := d.problem.DAG, d.plan.Tasks[i]
 	spec, worker := dag.Tasks[i], d.problem.Workers[assignment.Worker]
-	task := &api.Placement_Task{Name: spec.Name, Type: string(spec.Type), Node: worker.Node, Address: d.addressOf(i)}
+	task := &api.Placement_Task{Name: spec.Name, Type: string(spec.Type), Node: worker.Node, Address: addressOf(d.view, worker)}
 	add := func(list *[]string, address string) {
 		if !slices.Contains(*list, address) {
 			*list = append(*list, address)
@@ -71,7 +72,7 @@ func (d *draft) task(i int, sources map[arrival]string, owed map[int][]netip.Add
 	}
 	for _, data := range spec.Writes {
 		for _, reader := range dag.Data[data].Readers {
-			add(&task.Destinations, d.addressOf(reader))
+			add(&task.Destinations, addressOf(d.view, d.problem.Workers[d.plan.Tasks[reader].Worker]))
 		}
 		for _, address := range owed[data] {
 			add(&task.Destinations, address.String())
@@ -91,6 +92,6 @@ func (d *draft) task(i int, sources map[arrival]string, owed map[int][]netip.Add
 	return task
 }
 
-func (d *draft) addressOf(task int) string {
-	return d.view.Graph.Nodes[d.problem.Workers[d.plan.Tasks[task].Worker].At].Addresses[0].String()
+func addressOf(view *controller.View, worker place.Worker) string {
+	return view.Graph.Nodes[worker.At].Addresses[0].String()
 }

@@ -39,6 +39,9 @@ func (s *server) with(use func(api.ControllerClient) error) error {
 	defer conn.Close()
 	if err = use(api.NewControllerClient(conn)); status.Code(err) == codes.Unavailable {
 		cause := grpcWrapping.ReplaceAllString(status.Convert(err).Message(), "$1")
+		if s.ca == "" && strings.Contains(cause, "server preface") {
+			cause += " (if it speaks TLS, give --tls-ca)"
+		}
 		return fmt.Errorf("cannot reach the controller at %s: %s", address, cause)
 	}
 	return err

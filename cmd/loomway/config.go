@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/loomway/loomway/controller/api"
+	"github.com/loomway/loomway/controller/api/transport"
 	"github.com/loomway/loomway/controller/intent"
 	"github.com/loomway/loomway/controller/manifest"
 	"github.com/loomway/loomway/southbound/bgpls"
@@ -59,17 +60,22 @@ func checkConfig(config *api.Config) error {
 			return &api.FieldError{Field: field, Cause: "a passive peer needs bgp.listen"}
 		}
 	}
-	for _, setting := range [][2]string{{"bgp.listen", config.Bgp.GetListen()}, {"http", config.Http}} {
-		if _, _, err := net.SplitHostPort(setting[1]); setting[1] != "" && err != nil {
-			return &api.FieldError{Field: setting[0], Cause: fmt.Sprintf("%q is not HOST:PORT", setting[1])}
-		}
+	if _, _, err := net.SplitHostPort(config.Bgp.GetListen()); config.Bgp.GetListen() != "" && err != nil {
+		return &api.FieldError{Field: "bgp.listen", Cause: fmt.Sprintf("%q is not HOST:PORT", config.Bgp.Listen)}
 	}
+	addresses := [][2]string{{"listen", config.Listen}, {"http", config.Http}}
 	clear(seen)
 	for i, target := range config.Gnmi.GetTargets() {
+		field := fmt.Sprintf("gnmi.targets[%d]", i)
 		if seen[target.Name] {
-			return &api.FieldError{Field: fmt.Sprintf("gnmi.targets[%d].name", i), Cause: target.Name + " is given twice"}
+			return &api.FieldError{Field: field + ".name", Cause: target.Name + " is given twice"}
 		}
-		seen[target.Name] = true
+		seen[target.Name], addresses = true, append(addresses, [2]string{field + ".address", target.Address})
+	}
+	for _, setting := range addresses {
+		if err := transport.Check(setting[1]); setting[1] != "" && err != nil {
+			return &api.FieldError{Field: setting[0], Cause: err.Error()}
+		}
 	}
 	return nil
 }

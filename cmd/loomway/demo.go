@@ -29,7 +29,11 @@ a node. It exits with 0 only if its own checks held, and leaves nothing behind.`
 			}
 			surviveBrokenPipe()
 			if inside {
-				return demo.Run(untilClosed(cmd), cmd.OutOrStdout(), executable, simulate)
+				ctx := untilClosed(cmd)
+				if err = demo.Run(ctx, cmd.OutOrStdout(), executable, simulate); err != nil && ctx.Err() != nil {
+					return errors.New("interrupted")
+				}
+				return err
 			}
 			return hostDemo(cmd, executable, simulate)
 		},

@@ -47,7 +47,8 @@ func verdict(ctx context.Context, err error) (exit int, message string) {
 	_, badFile := errors.AsType[*manifest.Error](err)
 	_, badRequest := errors.AsType[lab.UsageError](err)
 	exit, message = exitFailed, strings.ReplaceAll(status.Convert(err).Message(), "\n", "; ")
-	if badFile || badRequest || errors.Is(err, transport.ErrExposed) || status.Code(err) == codes.InvalidArgument {
+	badAddress := errors.Is(err, transport.ErrExposed) || errors.Is(err, transport.ErrAddress)
+	if badFile || badRequest || badAddress || status.Code(err) == codes.InvalidArgument {
 		exit = exitUsage
 	}
 	return exit, message

@@ -65,7 +65,11 @@ func objectItem(object *api.Object) item {
 		plan["revision"], i["plan"] = object.Plan.Revision, plan
 	}
 	if object.Document.GetComputeNode() != nil {
-		i["registered"] = object.Registered
+		held := map[string]uint32{}
+		for _, slots := range object.Held {
+			held[slots.Type] = slots.Count
+		}
+		i["registered"], i["held"] = object.Registered, held
 	}
 	return i
 }

@@ -15,7 +15,7 @@ import (
 
 var objectTitles = map[string][]string{
 	api.KindNetwork:     {"NODES", "LINKS"},
-	api.KindComputeNode: {"CPU", "GPU", "ORIGIN"},
+	api.KindComputeNode: {"CPU", "GPU", "ORIGIN", "HELD"},
 	api.KindApplication: {"TASKS", "NODES", "MAKESPAN"},
 	api.KindPath:        {"OBJECTIVE", "RESERVED", "ROUTE"},
 }
@@ -35,6 +35,9 @@ func objectCells(object *api.Object) []string {
 		}
 		if cells[2] = "declared"; object.Registered {
 			cells[2] = "registered"
+		}
+		for _, slots := range object.Held {
+			cells[3] = strings.TrimPrefix(fmt.Sprintf("%s, %d %s", cells[3], slots.Count, slots.Type), ", ")
 		}
 	case *api.Application:
 		if placement := object.Plan.GetPlacement(); placement != nil {

@@ -60,7 +60,7 @@ func wait(cmd *cobra.Command, client api.ControllerClient, key api.Key, state st
 	var last *api.Object
 	reached := func(object *api.Object) bool {
 		last = object
-		return object.State == state || state == api.StatePlanned && object.State == api.StateInstalled
+		return object.State == state || object.State == api.StateFinished || state == api.StatePlanned && object.State == api.StateInstalled
 	}
 	err := watchUntil(ctx, client, key, reached)
 	for status.Code(err) == codes.Unavailable { // The controller may be restarting.
@@ -68,6 +68,8 @@ func wait(cmd *cobra.Command, client api.ControllerClient, key api.Key, state st
 		err = watchUntil(ctx, client, key, reached)
 	}
 	switch {
+	case err == nil && last.State == api.StateFinished && state != api.StateFinished:
+		return fmt.Errorf("%s has finished: to run it again, edit it, or delete it and apply it anew", key)
 	case err == nil:
 		fmt.Fprintln(cmd.OutOrStdout(), key, last.State)
 		return nil

@@ -92,7 +92,9 @@ type Object struct {
 	// What an intent holds. It is absent while the intent waits.
 	Plan *Plan `protobuf:"bytes,6,opt,name=plan,proto3" json:"plan,omitempty"`
 	// Whether a compute node registered itself, and so owes heartbeats.
-	Registered    bool `protobuf:"varint,7,opt,name=registered,proto3" json:"registered,omitempty"`
+	Registered bool `protobuf:"varint,7,opt,name=registered,proto3" json:"registered,omitempty"`
+	// The slots that applications hold on a compute node.
+	Held          []*Slots `protobuf:"bytes,8,rep,name=held,proto3" json:"held,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -174,6 +176,13 @@ func (x *Object) GetRegistered() bool {
 		return x.Registered
 	}
 	return false
+}
+
+func (x *Object) GetHeld() []*Slots {
+	if x != nil {
+		return x.Held
+	}
+	return nil
 }
 
 // Plan is how an intent is met, with the figures that it was decided on.
@@ -1363,7 +1372,7 @@ const file_loomway_v1_state_proto_rawDesc = "" +
 	"loomway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1aloomway/v1/documents.proto\"3\n" +
 	"\tReference\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"\xf5\x01\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"\x9c\x02\n" +
 	"\x06Object\x120\n" +
 	"\bdocument\x18\x01 \x01(\v2\x14.loomway.v1.DocumentR\bdocument\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x04R\brevision\x12)\n" +
@@ -1373,7 +1382,8 @@ const file_loomway_v1_state_proto_rawDesc = "" +
 	"\x04plan\x18\x06 \x01(\v2\x10.loomway.v1.PlanR\x04plan\x12\x1e\n" +
 	"\n" +
 	"registered\x18\a \x01(\bR\n" +
-	"registered\"\xe6\x01\n" +
+	"registered\x12%\n" +
+	"\x04held\x18\b \x03(\v2\x11.loomway.v1.SlotsR\x04held\"\xe6\x01\n" +
 	"\x04Plan\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x129\n" +
 	"\n" +
@@ -1522,22 +1532,23 @@ var file_loomway_v1_state_proto_goTypes = []any{
 var file_loomway_v1_state_proto_depIdxs = []int32{
 	15, // 0: loomway.v1.Object.document:type_name -> loomway.v1.Document
 	2,  // 1: loomway.v1.Object.plan:type_name -> loomway.v1.Plan
-	16, // 2: loomway.v1.Plan.decided_at:type_name -> google.protobuf.Timestamp
-	3,  // 3: loomway.v1.Plan.routes:type_name -> loomway.v1.Route
-	5,  // 4: loomway.v1.Plan.slots:type_name -> loomway.v1.Slots
-	6,  // 5: loomway.v1.Plan.placement:type_name -> loomway.v1.Placement
-	4,  // 6: loomway.v1.Route.flow:type_name -> loomway.v1.Flow
-	11, // 7: loomway.v1.Route.hops:type_name -> loomway.v1.Route.Hop
-	13, // 8: loomway.v1.Placement.tasks:type_name -> loomway.v1.Placement.Task
-	14, // 9: loomway.v1.Placement.transfers:type_name -> loomway.v1.Placement.Transfer
-	16, // 10: loomway.v1.Event.time:type_name -> google.protobuf.Timestamp
-	0,  // 11: loomway.v1.Event.object:type_name -> loomway.v1.Reference
-	12, // 12: loomway.v1.Placement.Task.candidates:type_name -> loomway.v1.Placement.Candidate
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	5,  // 2: loomway.v1.Object.held:type_name -> loomway.v1.Slots
+	16, // 3: loomway.v1.Plan.decided_at:type_name -> google.protobuf.Timestamp
+	3,  // 4: loomway.v1.Plan.routes:type_name -> loomway.v1.Route
+	5,  // 5: loomway.v1.Plan.slots:type_name -> loomway.v1.Slots
+	6,  // 6: loomway.v1.Plan.placement:type_name -> loomway.v1.Placement
+	4,  // 7: loomway.v1.Route.flow:type_name -> loomway.v1.Flow
+	11, // 8: loomway.v1.Route.hops:type_name -> loomway.v1.Route.Hop
+	13, // 9: loomway.v1.Placement.tasks:type_name -> loomway.v1.Placement.Task
+	14, // 10: loomway.v1.Placement.transfers:type_name -> loomway.v1.Placement.Transfer
+	16, // 11: loomway.v1.Event.time:type_name -> google.protobuf.Timestamp
+	0,  // 12: loomway.v1.Event.object:type_name -> loomway.v1.Reference
+	12, // 13: loomway.v1.Placement.Task.candidates:type_name -> loomway.v1.Placement.Candidate
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_loomway_v1_state_proto_init() }

@@ -68,7 +68,11 @@ func describe(violation *protovalidate.Violation) error {
 		}
 		return faultAt(field, "%q is not one of %s", violation.FieldValue.String(), strings.Join(choices, ", "))
 	}
-	return faultAt(field, "%s", strings.TrimPrefix(violation.Proto.GetMessage(), "value "))
+	cause := strings.TrimPrefix(violation.Proto.GetMessage(), "value ")
+	if violation.FieldDescriptor != nil && proto.GetExtension(violation.FieldDescriptor.Options(), api.E_Unit) == api.Unit_UNIT_SECONDS {
+		cause += "s"
+	}
+	return faultAt(field, "%s", cause)
 }
 
 // fieldPath spells a path as users' files do.

@@ -116,11 +116,16 @@ func validatePath(spec *api.Path) error {
 		prefix, err := te.ParsePrefix(end[1])
 		if err == nil {
 			prefixes = append(prefixes, prefix)
-		} else if strings.Count(end[1], ".") >= 2 && strings.Trim(end[1], "0123456789./") == "" || strings.Contains(end[1], "::") {
+			if prefix.IsSingleIP() {
+				if err := checkAddress(end[0], prefix.Addr().String()); err != nil {
+					return err
+				}
+			}
+		} else if strings.Count(end[1], ".") >= 2 && strings.Trim(end[1], "0123456789./:") == "" || strings.Contains(end[1], "::") {
 			return faultAt(end[0], "%q is no address or prefix", end[1])
 		}
 	}
-	if spec.From == spec.To {
+	if spec.From == spec.To || len(prefixes) == 2 && prefixes[0] == prefixes[1] {
 		return faultAt("to", "is the same as from")
 	}
 	if len(prefixes) == 2 && prefixes[0].Addr().Is4() != prefixes[1].Addr().Is4() {

@@ -23,7 +23,7 @@ func (l *Ledger) Available(owner string) te.Available {
 		link := &l.graph.Links[id]
 		switch {
 		case link.Stale:
-			return 0 // Unknown is not idle.
+			return own[link.Medium].reserved // Unknown is not idle, and not down.
 		case link.CapacityFrom == "" && (l.graph.Nodes[link.From].Host || l.graph.Nodes[link.To].Host):
 			return math.Inf(1) // An access link is no choice, so let the known links decide.
 		}
@@ -49,7 +49,7 @@ func (l *Ledger) ownRate(flow Flow, link *te.Link) float64 {
 	}
 	sent, countedSent := l.graph.Nodes[link.From].Steered[flow.Match]
 	received, countedReceived := l.graph.Nodes[link.To].Steered[flow.Match]
-	rate := flow.Reserved
+	var rate float64
 	switch {
 	case countedSent && countedReceived && link.Load > saturated*link.Capacity:
 		// The sender counts what it offers, of which a full link drops some.
@@ -58,6 +58,20 @@ func (l *Ledger) ownRate(flow Flow, link *te.Link) float64 {
 		rate = sent
 	case countedReceived:
 		rate = received
+	default:
+		rate = l.rateElsewhere(flow)
 	}
 	return math.Round(min(rate, link.Load))
+}
+
+// rateElsewhere is the flow's rate by any counter along it, or else its reservation.
+func (l *Ledger) rateElsewhere(flow Flow) float64 {
+	for _, key := range flow.Links {
+		if id, ok := l.graph.LinkKeyed(key); ok {
+			if rate, counted := l.graph.Nodes[l.graph.Links[id].From].Steered[flow.Match]; counted {
+				return rate
+			}
+		}
+	}
+	return flow.Reserved
 }

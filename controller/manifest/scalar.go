@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -60,7 +60,7 @@ func (d *decoder) scalar(field string, node *yaml.Node, descriptor protoreflect.
 	case protoreflect.Uint32Kind:
 		value, err := strconv.ParseFloat(text, 64)
 		if err != nil || value < 0 || value > math.MaxUint32 || value != math.Trunc(value) {
-			return none, d.faultf(field, "%q is no whole number from 0 to %d", text, uint32(math.MaxUint32))
+			return none, d.faultf(field, "%q is no whole number, or is out of range", text)
 		}
 		return protoreflect.ValueOfUint32(uint32(value)), nil
 	default:

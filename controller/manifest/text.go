@@ -3,15 +3,15 @@ package manifest
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"regexp"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -77,17 +77,22 @@ func parseFile(file string, stdin io.Reader) (string, []*yaml.Node, error) {
 	}
 }
 
-var (
-	yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-	tabIndent = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
-)
-
 func syntaxError(file string, text []byte, err error) error {
-	parts := yamlError.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(parts[1])
-	// The parser's own words for a tab do not mention it. JSON may have tabs.
-	if at := tabIndent.FindIndex(text); at != nil && !bytes.ContainsAny(bytes.TrimSpace(text)[:1], "{[") {
-		return &Error{file, bytes.Count(text[:at[0]], []byte("\n")) + 1, "YAML does not allow a tab in indentation: use spaces"}
+	fault, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return fileError(file, err)
 	}
-	return &Error{file, max(1, line), "not valid YAML: " + parts[2]}
+	lines := bytes.Split(bytes.TrimRight(text, "\n"), []byte("\n"))
+	line, cause := min(max(1, fault.Mark.Line), len(lines)), "not valid YAML: "+fault.Message
+	// The parser's own words for a tab do not always mention it. JSON may have tabs.
+	if tabIndent.Match(lines[line-1]) && !strings.Contains(fault.ContextMsg, "flow") {
+		return &Error{file, line, "YAML does not allow a tab in indentation: use spaces"}
+	}
+	// A bracket that is left open is noticed only further on.
+	if opened := fault.ContextMark.Line; opened > 0 && opened < line {
+		cause += fmt.Sprintf(", %s that begins on line %d", fault.ContextMsg, opened)
+	}
+	return &Error{file, line, cause}
 }
+
+var tabIndent = regexp.MustCompile(`^ *\t`)

@@ -243,17 +243,17 @@ func (s *session) write(message *bgp.BGPMessage) error {
 
 // accept hands each connection to take, until ctx ends, and closes the listener.
 func accept(ctx context.Context, listener net.Listener, take func(net.Conn)) error {
+	defer listener.Close()
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
-	for {
-		conn, err := listener.Accept()
-		if err == nil {
+	for ctx.Err() == nil {
+		switch conn, err := listener.Accept(); {
+		case err == nil:
 			take(conn)
-			continue
+		case !errors.Is(err, net.ErrClosed):
+			time.Sleep(100 * time.Millisecond) // Running out of files, say, will pass.
+		case ctx.Err() == nil:
+			return err
 		}
-		if ctx.Err() != nil {
-			_ = listener.Close()
-			return nil
-		}
-		return errors.Join(err, listener.Close())
 	}
+	return nil
 }

@@ -48,7 +48,7 @@ func TestCapturedUpdates(t *testing.T) {
 		"bgpls/yabgp-link-adjsid":              "[1.3.0.1] 0 - 10 10 -",
 		"bgpls-constructed/default-route":      "prefix 0.0.0.0/0",
 		"bgpls-constructed/unknown-nlri-type":  "link ",
-		"bgpls-constructed/igp-metric-4-bytes": "e+09 - ",
+		"bgpls-constructed/igp-metric-4-bytes": "[10.7.8.1] 0 1e+10 - - -",
 	} {
 		text, err := os.ReadFile(testkit.Shared(t, "data/southbound/"+name+".update.hex"))
 		testkit.Must(t, err)

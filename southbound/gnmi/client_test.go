@@ -142,7 +142,7 @@ func (p plane) count() agent.Count {
 }
 
 func (p plane) Ports() ([]agent.Port, error) {
-	return []agent.Port{{Name: "eth1", Up: true, Speed: 50e6, Out: p.count(), Addresses: []netip.Prefix{netip.PrefixFrom(addressOf(p.router), 24)}}}, nil
+	return []agent.Port{{Name: "eth1", Up: true, Speed: 50e6, In: p.count(), Out: p.count(), Addresses: []netip.Prefix{netip.PrefixFrom(addressOf(p.router), 24)}}}, nil
 }
 
 func (plane) WatchPorts(ctx context.Context, _ func()) error { <-ctx.Done(); return nil }
@@ -245,6 +245,18 @@ func TestRestartRewritesNothingAndDriftIsMended(t *testing.T) {
 		m.locked(func() { testkit.Equal(m, "writes, for the orphan", m.writes, 1); m.rules[1] = nil })
 		m.steer(auditInterval, kept)
 		testkit.Equal(m, "rules", m.ruleCount(), 3)
+	})
+}
+
+func TestUnreachableHeadKeepsTheHopsAfterIt(t *testing.T) {
+	onMesh(t, func(m *mesh) {
+		m.steer(0, over(voice, 0, 1, 5))
+		m.halt[0]()
+		m.steer(time.Minute)
+		testkit.Equal(m, "rules", m.ruleCount(), 3)
+		m.boot(0)
+		m.steer(2 * time.Minute)
+		testkit.Equal(m, "rules", m.ruleCount(), 0)
 	})
 }
 

@@ -22,7 +22,7 @@ type flow struct {
 
 // table is what we know of a device's rules.
 type table struct {
-	// rules is as last read back. problem is why the last reading failed.
+	// rules is as last read back, and nil before that. problem is why the last reading failed.
 	rules   map[te.Match]openconfig.Rule
 	problem error
 	// strays are rules that repeat an earlier one's match.
@@ -91,7 +91,7 @@ func (f *flow) devices() []string {
 
 func (t *table) mayHave(match te.Match) bool {
 	_, has := t.rules[match]
-	return has || t.writing[match]
+	return has || t.writing[match] || t.rules == nil
 }
 
 // Confirm implements controller.Driver.
@@ -167,10 +167,9 @@ func (c *Client) mayRemove(match te.Match, d *device) bool {
 		return true
 	}
 	upstream := f.retired[:max(0, slices.Index(f.retired, d.name))]
-	return c.allHold(match, f.hops) && !slices.ContainsFunc(upstream, func(name string) bool {
-		// A device that cannot be reached must not pin rules on the others.
-		return c.devices[name].problem == nil && c.devices[name].mayHave(match)
-	})
+	// A device that cannot be reached may well be forwarding, so it keeps the
+	// hops after it: they still deliver, where their absence could make a loop.
+	return c.allHold(match, f.hops) && !slices.ContainsFunc(upstream, func(name string) bool { return c.devices[name].mayHave(match) })
 }
 
 // numbering hands out sequence numbers that put more specific matches first.

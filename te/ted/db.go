@@ -32,6 +32,8 @@ type DB struct {
 type Source struct {
 	Name     string
 	Protocol string
+	// LinkState tells a peer, which says what links there are, from a device.
+	LinkState bool
 	// Synced means that the present session has delivered all it has.
 	Synced bool
 	// EverSynced means that some session has.
@@ -115,7 +117,7 @@ type Peer struct {
 func (db *DB) AddPeer(name, protocol string) Peer {
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	db.peers[name] = &peer{Source: Source{Name: name, Protocol: protocol}, objects: map[string]Advertisement{}}
+	db.peers[name] = &peer{Source: Source{Name: name, Protocol: protocol, LinkState: true}, objects: map[string]Advertisement{}}
 	return Peer{db, db.peers[name]}
 }
 

@@ -14,9 +14,10 @@ import (
 type draft struct {
 	id       te.LinkID
 	from, to te.NodeID
-	key      string
-	port     portRef
-	reverse  *draft
+	// label is the one that the link was first made with.
+	key, label string
+	port       portRef
+	reverse    *draft
 	// medium is the link whose bandwidth this one shares, if any.
 	medium *draft
 
@@ -29,7 +30,7 @@ type draft struct {
 }
 
 func (m *merger) addLink(from, to te.NodeID, label string) *draft {
-	d := &draft{id: te.LinkID(len(m.links)), from: from, to: to, key: m.linkKey(from, to, label)}
+	d := &draft{id: te.LinkID(len(m.links)), from: from, to: to, label: label, key: m.linkKey(from, to, label)}
 	m.links = append(m.links, d)
 	m.between[[2]te.NodeID{from, to}] = append(m.between[[2]te.NodeID{from, to}], d)
 	return d
@@ -69,7 +70,7 @@ func (m *merger) learnLinks(adjacencies []Adjacency) {
 			continue
 		}
 		// Several peers, or IS-IS levels, may advertise one link.
-		d := m.firstBetween(from, to, func(d *draft) bool { return d.learnt.label() == a.label() })
+		d := m.firstBetween(from, to, func(d *draft) bool { return d.label == a.label() })
 		if d != nil {
 			d.learnt.Attributes = d.learnt.or(a.Attributes)
 			continue
@@ -173,13 +174,32 @@ func (m *merger) finishLinks() ([]te.Link, []portPair) {
 	return links, ports
 }
 
+// aliases let a plan find its link again after a Network has come or gone, or
+// a host that was known only by its address has been given a name.
+func (m *merger) aliases(d *draft) []string {
+	var keys []string
+	if d.isLearnt {
+		keys = append(keys, m.linkKey(d.from, d.to, d.label), m.linkKey(d.from, d.to, cmp.Or(d.port.port, d.learnt.Interface)))
+	}
+	if len(m.between[[2]te.NodeID{d.from, d.to}]) > 1 {
+		return keys
+	}
+	unnamed := func(id te.NodeID) string {
+		if node := &m.nodes[id]; node.Host && len(node.Addresses) > 0 {
+			return node.Addresses[0].String()
+		}
+		return m.nodes[id].Name
+	}
+	return append(keys, m.linkKey(d.from, d.to, ""), unnamed(d.from)+" → "+unnamed(d.to))
+}
+
 func (m *merger) finishLink(d *draft) te.Link {
 	said := d.declared.or(d.learnt.Attributes)
 	metric := cmp.Or(said.Metric, new(uint32(defaultMetric)))
 	link := te.Link{
 		Key: d.key, From: d.from, To: d.to, Reverse: te.NoLink, Medium: cmp.Or(d.medium, d).id,
 		Interface: cmp.Or(d.port.port, d.learnt.Interface), NextHops: d.learnt.Remote,
-		State: te.LinkOneWay, Load: d.used, Metric: *metric, TEMetric: *cmp.Or(said.TEMetric, metric),
+		Aliases: m.aliases(d), State: te.LinkOneWay, Load: d.used, Metric: *metric, TEMetric: *cmp.Or(said.TEMetric, metric),
 	}
 	if said.Delay != nil {
 		link.Delay = *said.Delay

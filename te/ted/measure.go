@@ -37,7 +37,9 @@ func (s *structure) measure(now time.Time, devices map[string]*device) *te.Graph
 		if !rate.At.IsZero() {
 			link.Load, link.MeasuredAt = rate.Value, rate.At
 		}
-		link.Stale = nearSilent || by != nil && by.isStale(rate.At, now)
+		from, to := &g.Nodes[link.From], &g.Nodes[link.To]
+		unmatched := by == nil && from.Device != "" && !from.Host && !to.Host && link.Load == 0
+		link.Stale = nearSilent || unmatched || by != nil && by.isStale(rate.At, now)
 	}
 	return g
 }

@@ -14,6 +14,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -38,24 +39,37 @@ type Security struct {
 // ErrExposed refuses plain text on an address that other machines can reach.
 var ErrExposed = errors.New("is not a loopback address: give a TLS certificate and key, or pass --insecure")
 
-func split(address string) (network, where string) {
+// ErrAddress refuses an address for its form.
+var ErrAddress = errors.New("is neither HOST:PORT nor unix://PATH")
+
+func split(address string) (network, where string, err error) {
 	if path, ok := strings.CutPrefix(address, "unix:"); ok {
-		return "unix", strings.TrimPrefix(path, "//")
+		return "unix", strings.TrimPrefix(path, "//"), nil
 	}
-	return "tcp", address
+	_, port, _ := net.SplitHostPort(address)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return "", "", fmt.Errorf("%q %w", address, ErrAddress)
+	}
+	return "tcp", address, nil
+}
+
+// Check checks the form of an address.
+func Check(address string) error {
+	_, _, err := split(address)
+	return err
 }
 
 // Listen opens a listener, unless plain text would leave the machine by it.
 func Listen(address string, security Security) (net.Listener, error) {
-	network, where := split(address)
+	network, where, err := split(address)
+	if err != nil {
+		return nil, err
+	}
 	if network == "unix" {
 		removeDeadSocket(where)
 		return net.Listen(network, where)
 	}
-	host, _, err := net.SplitHostPort(where)
-	if err != nil {
-		return nil, fmt.Errorf("%w: write HOST:PORT or unix://PATH", err)
-	}
+	host, _, _ := net.SplitHostPort(where)
 	ip, _ := netip.ParseAddr(host)
 	if host != "localhost" && !ip.IsLoopback() && security.Cert == "" && !security.Insecure {
 		return nil, fmt.Errorf("%s %w", address, ErrExposed)
@@ -104,12 +118,13 @@ func Serve(ctx context.Context, server *grpc.Server, listener net.Listener) erro
 // Dial returns a connection that connects when first used, and again whenever
 // it is lost. With the PEM file of a certificate authority, it speaks TLS.
 func Dial(address, caFile string) (*grpc.ClientConn, error) {
-	network, where := split(address)
+	network, where, err := split(address)
+	if err != nil {
+		return nil, err
+	}
 	authority := where
 	if network == "unix" {
 		authority = "localhost"
-	} else if _, _, err := net.SplitHostPort(where); err != nil {
-		return nil, fmt.Errorf("%w: write HOST:PORT or unix://PATH", err)
 	}
 	creds := insecure.NewCredentials()
 	if caFile != "" {

@@ -36,6 +36,8 @@ type counters struct {
 	conn  *nftables.Conn
 	table *nftables.Table
 	flows *nftables.Chain
+	// wanted is what was last synced.
+	wanted []openconfig.Rule
 }
 
 func openCounters() (*counters, error) {
@@ -84,6 +86,12 @@ func (c *counters) read() (map[uint32]agent.Count, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	rules, err := c.conn.GetRules(c.table, c.flows)
+	// A firewall's reload flushes every table. Uncounted, our flows would pass for congestion.
+	if err == nil && len(rules) < len(c.wanted) {
+		if err = c.write(); err == nil {
+			rules, err = c.conn.GetRules(c.table, c.flows)
+		}
+	}
 	counts := map[uint32]agent.Count{}
 	for _, rule := range rules {
 		for _, e := range rule.Exprs {
@@ -99,8 +107,17 @@ func (c *counters) read() (map[uint32]agent.Count, error) {
 func (c *counters) sync(rules []openconfig.Rule) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.wanted = rules
+	return c.write()
+}
+
+func (c *counters) write() error {
+	rules := c.wanted
 	existing, err := c.conn.GetRules(c.table, c.flows)
-	if err != nil || len(existing) == 0 { // A firewall's reload may have flushed the table.
+	if err != nil {
+		return err
+	}
+	if len(existing) == 0 {
 		if err := c.create(); err != nil {
 			return err
 		}

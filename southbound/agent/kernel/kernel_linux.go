@@ -28,8 +28,14 @@ func Open(log *slog.Logger) (agent.Dataplane, error) {
 	counters, err := openCounters()
 	if err != nil {
 		log.Warn("without nftables, flows are not counted and cannot be matched by DSCP", "error", err)
+		return &dataplane{}, nil
 	}
-	return &dataplane{counters}, nil
+	d := &dataplane{counters}
+	rules, err := d.Rules()
+	if err != nil {
+		return nil, err
+	}
+	return d, counters.sync(rules)
 }
 
 // checkPrivilege deletes a route that cannot exist, to learn whether we may.
@@ -41,21 +47,12 @@ func checkPrivilege() error {
 	return nil
 }
 
-func (d *dataplane) Rules() ([]openconfig.Rule, error) {
+func (*dataplane) Rules() ([]openconfig.Rule, error) {
 	entries, err := readEntries()
-	if err != nil {
-		return nil, err
-	}
-	counts, err := d.Counters()
 	var rules []openconfig.Rule
 	for _, e := range entries {
-		rule := e.rule()
-		// Without its mark, a rule on DSCP matches nothing.
-		if _, marked := counts[rule.Sequence]; rule.Match.HasDSCP && !marked {
-			rule.NextHop, rule.Deliver = netip.Addr{}, false
-		}
 		if e.selector != nil {
-			rules = append(rules, rule)
+			rules = append(rules, e.rule())
 		}
 	}
 	return rules, err

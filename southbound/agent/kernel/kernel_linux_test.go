@@ -148,10 +148,11 @@ func TestOnlyOurOwnIsTouchedAndDamageShows(t *testing.T) {
 
 		sh(t, "ip link set eth1 down; ip link set eth1 up; ip address add fd00:1::1/64 dev eth1 nodad; ip rule del priority 10001; nft delete table inet loomway")
 		damaged := someRules()[1:]
-		for i := range damaged {
-			damaged[i].NextHop = netip.Addr{}
-		}
+		damaged[1].NextHop, damaged[2].NextHop = netip.Addr{}, netip.Addr{}
 		expectRules(t, plane, damaged)
+		counts, err := plane.Counters()
+		testkit.Must(t, err)
+		testkit.Equal(t, "counters, mended unasked", len(counts), len(rules))
 		testkit.Must(t, plane.Program(rules))
 		expectRules(t, plane, rules)
 

@@ -1,0 +1,65 @@
+package controller
+
+import (
+	"slices"
+
+	"github.com/loomway/loomway/controller/api"
+	"github.com/loomway/loomway/te"
+)
+
+// steer hands the driver the desired set, if it has changed: the routes of all
+// stored plans, and old routes that are still needed.
+func (r *round) steer() {
+	desired := []te.Steering{}
+	var lingering []te.Steering
+	for _, object := range r.catalog.latest().objects {
+		if object.Plan == nil {
+			continue
+		}
+		standing, broken := r.previous(object)
+		for _, route := range object.Plan.Routes {
+			// Old hops normally stay until the new are in. When they lead into a
+			// cut and the new must wait for a router, the IGP does better.
+			if steering := steeringOf(route); len(route.Hops) > 0 && (!broken[steering.Match] || !r.stalled(route)) {
+				desired = append(desired, steering)
+			}
+		}
+		lingering = append(lingering, standing...)
+	}
+	// A task that moves has new flows, and its old ones stay until those are in.
+	for _, old := range lingering {
+		if !slices.ContainsFunc(desired, func(s te.Steering) bool { return s.Match.Ties(old.Match) }) {
+			desired = append(desired, old)
+		}
+	}
+	if r.steered == nil || !slices.EqualFunc(desired, r.steered, sameSteering) {
+		r.options.Driver.Steer(desired)
+		r.steered = desired
+	}
+}
+
+// previous sorts the routes that the intent's traffic may still be following.
+func (r *round) previous(object *api.Object) (standing []te.Steering, broken map[te.Match]bool) {
+	n := r.notes[object.CreatedRevision]
+	if n == nil || len(n.previous) == 0 || slices.ContainsFunc(object.Plan.Routes, func(route *api.Route) bool { return route.Obstacle != "" }) {
+		return nil, nil
+	}
+	view, broken := r.world.view(object), map[te.Match]bool{}
+	for _, route := range n.previous {
+		if _, err := view.Trace(route); err != nil {
+			broken[MatchOf(route)] = true
+		} else if len(route.Hops) > 0 {
+			standing = append(standing, steeringOf(route))
+		}
+	}
+	return standing, broken
+}
+
+// stalled reports whether the route still needs a change on a silent router.
+func (r *round) stalled(route *api.Route) bool {
+	steering := steeringOf(route)
+	return slices.ContainsFunc(steering.Hops, func(hop te.Hop) bool {
+		silent := slices.ContainsFunc(r.world.graph.Nodes, func(n te.Node) bool { return n.Device == hop.Device && n.Silent })
+		return silent && r.options.Driver.Confirm(te.Steering{Match: steering.Match, Hops: []te.Hop{hop}}) != nil
+	})
+}
