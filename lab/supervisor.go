@@ -90,7 +90,7 @@ func startSupervised(ctx context.Context, options Options, in io.Reader) (*Lab, 
 		return nil, nil, err
 	}
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: options.Folder.file("control")})
-	if err != nil {
+	if err = errors.Join(err, options.Folder.recordPID("supervisor", os.Getpid())); err != nil {
 		return nil, nil, errors.Join(err, l.Close())
 	}
 	return l, listener, nil
