@@ -51,6 +51,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"UTF-16":           utf16,
 		"empty documents":  "---\n# nothing\n---\n" + clean + "---\n",
 		"JSON's escapes":   edit("métro", `"m\u00e9tro"`, "1Gbps", `"1Gbit\/s"`),
+		"no-break spaces":  edit(" ", "\u00a0"),
 		"no quotes":        edit(`"`, ""),
 		"other spellings":  edit("1Gbps", "1000 Mbit/s", "200MB", "2e8", "gpu", "GPU", "Network", "network", "[video]", "video"),
 		"empty values":     clean + "    forEach:\n  -\noutputs:\n",

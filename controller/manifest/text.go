@@ -38,8 +38,9 @@ func normalize(file string, data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, fileError(file, err)
 	}
-	// Files that were joined with cat have a byte-order mark at each seam.
-	data = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(string(data)))
+	// Files that were joined with cat have a byte-order mark at each seam, and
+	// text that was copied from a web page has no-break spaces.
+	data = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\u00a0", " ").Replace(string(data)))
 	for i, line := range bytes.Split(data, []byte("\n")) {
 		if !utf8.Valid(line) || bytes.ContainsRune(line, 0) {
 			return nil, &Error{file, i + 1, "this is not UTF-8 text: save the file as UTF-8"}
@@ -87,6 +88,9 @@ func syntaxError(file string, text []byte, err error) error {
 	// The parser's own words for a tab do not always mention it. JSON may have tabs.
 	if tabIndent.Match(lines[line-1]) && !strings.Contains(fault.ContextMsg, "flow") {
 		return &Error{file, line, "YAML does not allow a tab in indentation: use spaces"}
+	}
+	if start := bytes.TrimSpace(lines[line-1]); bytes.HasPrefix(start, []byte("```")) {
+		return &Error{file, line, "this is a Markdown fence: remove the lines of backticks"}
 	}
 	// A bracket that is left open is noticed only further on.
 	if opened := fault.ContextMark.Line; opened > 0 && opened < line {

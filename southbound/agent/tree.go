@@ -142,14 +142,25 @@ func (s *server) Get(_ context.Context, request *gnmi.GetRequest) (*gnmi.GetResp
 		if err != nil {
 			return nil, err
 		}
-		for _, leaf := range leaves {
+		leaves = slices.DeleteFunc(leaves, func(leaf openconfig.Leaf) bool {
 			isConfig := slices.Contains(leaf.Path, openconfig.Elem{Name: "config"})
-			if request.GetType() == gnmi.GetRequest_ALL || isConfig == (request.GetType() == gnmi.GetRequest_CONFIG) {
-				notification.Update = append(notification.Update, leaf.Update(request.GetEncoding()))
+			return request.GetType() != gnmi.GetRequest_ALL && isConfig != (request.GetType() == gnmi.GetRequest_CONFIG)
+		})
+		if len(leaves) == 0 {
+			return nil, status.Errorf(codes.NotFound, "there is nothing at %s", pattern)
+		}
+		// What all the paths begin with is said once, since there may be thousands.
+		shared := len(leaves[0].Path) - 1
+		for _, leaf := range leaves {
+			for !slices.Equal(leaves[0].Path[:shared], leaf.Path[:min(shared, len(leaf.Path)-1)]) {
+				shared--
 			}
 		}
-		if len(notification.Update) == 0 {
-			return nil, status.Errorf(codes.NotFound, "there is nothing at %s", pattern)
+		notification.Prefix = leaves[0].Path[:shared].Proto()
+		notification.Prefix.Target = request.GetPrefix().GetTarget()
+		for _, leaf := range leaves {
+			leaf.Path = leaf.Path[shared:]
+			notification.Update = append(notification.Update, leaf.Update(request.GetEncoding()))
 		}
 		response.Notification = append(response.Notification, notification)
 	}

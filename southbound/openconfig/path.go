@@ -27,7 +27,7 @@ func Interface(name string) Path { return Path{{Name: "interfaces"}, {"interface
 
 // To extends the path by elements that are no list entries, given as "a/b".
 func (p Path) To(names string) Path {
-	p = slices.Clip(p)
+	p = slices.Grow(slices.Clip(p), strings.Count(names, "/")+1)
 	for name := range strings.SplitSeq(names, "/") {
 		p = append(p, Elem{Name: name})
 	}
@@ -92,17 +92,25 @@ func (p Path) Proto() *gnmi.Path {
 
 // Join converts a prefix and a path from the wire. Either may be nil.
 func Join(prefix, path *gnmi.Path) Path {
-	var joined Path
-	for _, e := range slices.Concat(prefix.GetElem(), path.GetElem()) {
-		elem := Elem{Name: unqualified(e.GetName())}
-		for _, key := range slices.Sorted(maps.Keys(e.GetKey())) {
-			if elem.Key == "" || unqualified(key) == listKeys[elem.Name] {
-				elem.Key = e.GetKey()[key]
-			}
+	joined := make(Path, 0, len(prefix.GetElem())+len(path.GetElem()))
+	for _, part := range []*gnmi.Path{prefix, path} {
+		for _, e := range part.GetElem() {
+			joined = append(joined, elemOf(e))
 		}
-		joined = append(joined, elem)
 	}
 	return joined
+}
+
+// elemOf keeps one key, which is all that any list of ours has.
+func elemOf(e *gnmi.PathElem) Elem {
+	elem := Elem{Name: unqualified(e.GetName())}
+	if len(e.GetKey()) == 0 {
+		return elem
+	}
+	if elem.Key = e.GetKey()[listKeys[elem.Name]]; elem.Key == "" {
+		elem.Key = slices.Min(slices.Collect(maps.Values(e.GetKey())))
+	}
+	return elem
 }
 
 // unqualified strips the module from a name or an identity.

@@ -24,17 +24,22 @@ const (
 	SlotBits = 16
 )
 
+var (
+	policy   = Path{}.Entry("network-instances/network-instance", instance).Entry("policy-forwarding/policies/policy", policyID)
+	allRules = policy.Entry("rules/rule", "*")
+	// eitherIP lets one case serve a leaf of both IP versions.
+	eitherIP = strings.NewReplacer("ipv4/", "ip/", "ipv6/", "ip/")
+)
+
 // Policy is the path of the one forwarding policy that Loomway owns.
-func Policy() Path {
-	return Path{}.Entry("network-instances/network-instance", instance).Entry("policy-forwarding/policies/policy", policyID)
-}
+func Policy() Path { return slices.Clone(policy) }
 
 // Rules is the pattern for all of the policy's rules.
-func Rules() Path { return Policy().Entry("rules/rule", "*") }
+func Rules() Path { return slices.Clone(allRules) }
 
 // RulePath is the path of one rule.
 func RulePath(sequence uint32) Path {
-	return Policy().Entry("rules/rule", strconv.FormatUint(uint64(sequence), 10))
+	return policy.Entry("rules/rule", strconv.FormatUint(uint64(sequence), 10))
 }
 
 // Rule forwards matching packets. The lowest sequence number wins.
@@ -104,12 +109,11 @@ func PolicyUpdate() *gnmi.Update {
 // SplitRulePath returns the sequence number in a path within a rule, and the
 // names below it.
 func SplitRulePath(path Path) (sequence uint32, names string, ok bool) {
-	rules := Rules()
-	if !rules.Covers(path) {
+	if !allRules.Covers(path) {
 		return 0, "", false
 	}
-	n, err := strconv.ParseUint(path[len(rules)-1].Key, 10, 32)
-	return uint32(n), path[len(rules):].Names(), err == nil
+	n, err := strconv.ParseUint(path[len(allRules)-1].Key, 10, 32)
+	return uint32(n), path[len(allRules):].Names(), err == nil
 }
 
 // ParseRules builds rules, in sequence, from the leaves in the container
@@ -141,7 +145,7 @@ func ParseRules(leaves []Leaf, container string) (rules []Rule, unused []Path, e
 
 func (r *Rule) set(name string, leaf Leaf) (known bool, err error) {
 	var n uint64
-	switch strings.NewReplacer("ipv4/", "ip/", "ipv6/", "ip/").Replace(name) {
+	switch eitherIP.Replace(name) {
 	case "sequence-id":
 	case "ip/source-address":
 		r.Match.Source, err = te.ParsePrefix(leaf.Text())
