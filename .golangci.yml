@@ -41,7 +41,7 @@ linters:
           files: ["${base-path}/te/**", "${base-path}/compute/**", "!$test"]
           deny: [{pkg: os, desc: no disks}, {pkg: net$, desc: no sockets}]
         api:
-          files: ["${base-path}/controller/api/**"]
+          files: ["${base-path}/controller/api/**", "!$test"]
           list-mode: lax
           allow: [github.com/loomway/loomway/controller/api]
           deny: [{pkg: github.com/loomway/loomway, desc: the API is a leaf}]

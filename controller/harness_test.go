@@ -32,6 +32,7 @@ import (
 )
 
 // The routes from r1 to r2 are direct with 50, by r3 with 400 and by r4 with 200.
+// Beside these hosts, r4 advertises 10.4.0.0/24.
 const network = `
 kind: Network
 name: test
@@ -191,6 +192,7 @@ func (h *harness) report() {
 		for _, object := range h.plan.LinkState(up) {
 			objects[keyOf(object)] = object
 		}
+		objects["lan"] = ted.Reach{Router: ted.RouterID{ID: h.plan.Nodes[3].ID.String()}, Prefix: netip.MustParsePrefix("10.4.0.0/24")}
 		h.peer.Update(keys, objects)
 		h.peer.Synced()
 	}

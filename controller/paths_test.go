@@ -8,6 +8,7 @@ import (
 
 	"github.com/loomway/loomway/controller/api"
 	"github.com/loomway/loomway/lab/testkit"
+	"github.com/loomway/loomway/te"
 )
 
 const (
@@ -204,5 +205,19 @@ func TestRouterThatCannotBeProgrammedIsAvoided(t *testing.T) {
 		h.expect("old", byR3)
 		h.expect("new", byR3)
 		h.expect("app", "installed far near")
+	})
+}
+
+func TestAddressIsFoundByItsPrefix(t *testing.T) {
+	scenario(t, func(h *harness) {
+		h.apply("{kind: Path, name: known, from: a, to: 10.4.0.7, bandwidth: 100M}\n---\n{kind: Path, name: unknown, from: a, to: 10.5.0.7}")
+		h.expect("known", "installed a r1 r4 10.4.0.7")
+		testkit.Equal(h, "the last hop, which delivers", h.steering()[0].Hops[1], te.Hop{Device: "r4"})
+		testkit.Says(h, h.get("unknown").Reason, "no host has the address 10.5.0.7, and no router advertises it")
+
+		h.apply("{kind: ComputeNode, name: named, address: 10.4.0.7, cpu: {dmips: 1}}")
+		h.pass(time.Minute)
+		h.expect("named", "ready")
+		testkit.Equal(h, "plans", len(h.events(api.StatePlanned))+len(h.events(api.EventMoved)), 1)
 	})
 }

@@ -30,15 +30,15 @@ func BenchmarkClosedLoop(b *testing.B) {
 		note("outage-s", l.outage(func() { l.lab("link", "r3", "r4", "down") }))
 		timed("return-s", func() {
 			l.lab("link", "r3", "r4", "up")
-			l.awaitRoute("bulk", detour)
+			l.awaitRoute(detour)
 		})
 		var stop func()
 		timed("congestion-s", func() {
 			stop = l.start("talker", flood)
-			l.awaitRoute("bulk", direct)
+			l.awaitRoute(direct)
 		})
 		stop()
-		l.awaitRoute("bulk", detour)
+		l.awaitRoute(detour)
 		l.run("delete", "path", "bulk")
 		note("unsteered-Mbit/s", l.throughput())
 	}

@@ -75,20 +75,21 @@ func (l *testLab) lab(verb string, args ...string) string {
 
 type items[T any] struct{ Items []T }
 
-func (l *testLab) route(name string) string {
+// route is that of the Path named bulk, if it is installed.
+func (l *testLab) route() string {
 	type path struct {
 		State string
 		Plan  struct{ Routes []struct{ Path []string } }
 	}
-	if found := decode[items[path]](l, l.run("get", "path", name, "-o", "json")).Items[0]; found.State == "installed" {
+	if found := decode[items[path]](l, l.run("get", "path", "bulk", "-o", "json")).Items[0]; found.State == "installed" {
 		return strings.Join(found.Plan.Routes[0].Path, " ")
 	}
 	return ""
 }
 
-func (l *testLab) awaitRoute(name, want string) {
+func (l *testLab) awaitRoute(want string) {
 	l.Helper()
-	testkit.Eventually(l, name+" takes "+want, func() bool { return l.route(name) == want })
+	testkit.Eventually(l, "it takes "+want, func() bool { return l.route() == want })
 }
 
 func (l *testLab) pid(process string) int {
@@ -111,9 +112,9 @@ func awaitEnd(t testing.TB, pid int) {
 func TestSimulatedLabSaysSoAndClosesTheLoop(t *testing.T) {
 	l := upLab(t, "--simulate", "-f", "../../lab/examples/detour.yaml", "-f", "../../lab/examples/widest.yaml")
 	testkit.Says(t, l.greeting, "The routers are simulated")
-	l.awaitRoute("bulk", detour)
+	l.awaitRoute(detour)
 	l.lab("link", "r3", "r4", "down")
-	l.awaitRoute("bulk", direct)
+	l.awaitRoute(direct)
 	testkit.Equal(t, "networks told to the controller", len(decode[items[any]](t, l.run("get", "networks", "-o", "json")).Items), 0)
 
 	for want, args := range map[string][]string{
@@ -124,7 +125,7 @@ func TestSimulatedLabSaysSoAndClosesTheLoop(t *testing.T) {
 		said, _ := l.command(slices.Concat([]string{"lab", "--dir", l.dir}, args)...).CombinedOutput()
 		testkit.Says(t, string(said), want)
 	}
-	l.awaitRoute("bulk", direct)
+	l.awaitRoute(direct)
 }
 
 func TestLabEndsWithItsFolder(t *testing.T) {

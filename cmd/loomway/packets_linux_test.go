@@ -57,12 +57,12 @@ func (l *testLab) start(node, script string) (stop func()) {
 }
 
 // exit runs traffic from a node, and says by which of its first two interfaces
-// the router sent more meanwhile.
-func (l *testLab) exit(router, node, script string) (busiest string) {
+// r1 sent more meanwhile.
+func (l *testLab) exit(node, script string) (busiest string) {
 	l.Helper()
 	sent := func() map[string]int {
 		octets := map[string]int{}
-		for line := range strings.Lines(output(l, l.on(router, "tail -n +3 /proc/net/dev"))) {
+		for line := range strings.Lines(output(l, l.on("r1", "tail -n +3 /proc/net/dev"))) {
 			words := strings.Fields(strings.Replace(line, ":", " ", 1))
 			octets[words[0]], _ = strconv.Atoi(words[9])
 		}
@@ -90,27 +90,27 @@ func TestPathOnRealPackets(t *testing.T) {
 	l := upRealLab(t, "../../lab/examples/detour.yaml")
 	l.serveIperf("right", 5201)
 	l.serveIperf("listener", 5201)
-	testkit.Equal(t, "unsteered", l.exit("r1", "left", transfer), byDirect)
+	testkit.Equal(t, "unsteered", l.exit("left", transfer), byDirect)
 	l.install("bulk", "from: left, to: right, bidirectional: true")
-	testkit.Equal(t, "steered", l.exit("r1", "left", transfer), byDetour)
+	testkit.Equal(t, "steered", l.exit("left", transfer), byDetour)
 
 	l.lab("link", "r3", "r4", "down")
-	l.awaitRoute("bulk", direct)
-	testkit.Equal(t, "after the cut", l.exit("r1", "left", transfer), byDirect)
+	l.awaitRoute(direct)
+	testkit.Equal(t, "after the cut", l.exit("left", transfer), byDirect)
 	l.lab("link", "r3", "r4", "up")
-	l.awaitRoute("bulk", detour)
+	l.awaitRoute(detour)
 
 	stop := l.start("talker", flood)
-	l.awaitRoute("bulk", direct)
+	l.awaitRoute(direct)
 	stop()
-	l.awaitRoute("bulk", detour)
+	l.awaitRoute(detour)
 
 	events := l.eventCount()
-	testkit.Equal(t, "full of its own traffic", l.exit("r1", "left", "iperf3 -c 10.0.2.10 -t 6"), byDetour)
+	testkit.Equal(t, "full of its own traffic", l.exit("left", "iperf3 -c 10.0.2.10 -t 6"), byDetour)
 	controller := l.pid("controller")
 	testkit.Must(t, syscall.Kill(controller, syscall.SIGKILL))
 	awaitEnd(t, controller)
-	testkit.Equal(t, "through a restart", l.exit("r1", "left", "iperf3 -c 10.0.2.10 -t 6"), byDetour)
+	testkit.Equal(t, "through a restart", l.exit("left", "iperf3 -c 10.0.2.10 -t 6"), byDetour)
 	l.run("wait", "path", "bulk", "--timeout", "1m")
 	testkit.Equal(t, "events", l.eventCount(), events)
 
@@ -118,7 +118,7 @@ func TestPathOnRealPackets(t *testing.T) {
 	for _, router := range []string{"r1", "r2", "r3", "r4"} {
 		testkit.Eventually(t, "the rules are gone", func() bool { return !strings.Contains(output(t, l.on(router, "ip rule")), "proto") })
 	}
-	testkit.Equal(t, "deleted", l.exit("r1", "left", transfer), byDirect)
+	testkit.Equal(t, "deleted", l.exit("left", transfer), byDirect)
 }
 
 func TestMostSpecificPathWinsOnRealPackets(t *testing.T) {
@@ -130,7 +130,7 @@ func TestMostSpecificPathWinsOnRealPackets(t *testing.T) {
 	l.install("marked", "from: left, to: right, objective: igp, match: {dscp: 46}")
 	const ping = "ping -c 3 -i 0.2 -s 1400 10.0.2.10 -Q "
 	for script, want := range map[string]string{transfer: byDetour, transfer + " -p 5202": byDirect, ping + "0xb8": byDirect, ping + "0xbc": byDetour} {
-		testkit.Equal(t, script, l.exit("r1", "left", script), want)
+		testkit.Equal(t, script, l.exit("left", script), want)
 	}
 	testkit.Says(t, l.on("r1", "exit 7").Run(), "exit status 7")
 }
@@ -143,9 +143,9 @@ func TestIPv6OverTheWiderOfParallelLinks(t *testing.T) {
 	l := upRealLab(t, file)
 	l.serveIperf("b", 5201)
 	const send = "iperf3 -c fd00:2::1 -n 1M"
-	testkit.Equal(t, "unsteered", l.exit("r1", "a", send), "eth1")
+	testkit.Equal(t, "unsteered", l.exit("a", send), "eth1")
 	l.install("wide", "from: a, to: b")
-	testkit.Equal(t, "steered", l.exit("r1", "a", send), "eth2")
+	testkit.Equal(t, "steered", l.exit("a", send), "eth2")
 }
 
 func inUserNamespace() *syscall.SysProcAttr {

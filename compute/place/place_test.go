@@ -36,8 +36,8 @@ func star(t *testing.T, app compute.Application, rates ...float64) *Problem {
 	return &Problem{DAG: dag, Graph: te.NewGraph(nodes, links, nil), R: 1, W: 1, Available: func(id te.LinkID) float64 { return links[id].Capacity }}
 }
 
-func (p *Problem) addWorker(host te.NodeID, speed float64, slots int) {
-	pool := compute.Pool{PoolID: compute.PoolID{Node: p.Graph.Nodes[host].Name, Type: compute.CPU}, Speed: speed, Slots: slots}
+func (p *Problem) addWorker(host te.NodeID, speed float64) {
+	pool := compute.Pool{PoolID: compute.PoolID{Node: p.Graph.Nodes[host].Name, Type: compute.CPU}, Speed: speed, Slots: 1}
 	p.Workers = append(p.Workers, Worker{Pool: pool, At: host})
 }
 
@@ -47,8 +47,8 @@ func oneTask(t *testing.T) *Problem {
 		Steps:   []compute.Step{{Name: "task", Type: compute.CPU, Reads: []string{"in"}, Writes: map[string]float64{"out": 20}}},
 		Outputs: []compute.Output{{Data: "out", Address: address(1)}},
 	}, 100, 50, 10)
-	p.addWorker(2, 5, 1)
-	p.addWorker(3, 100, 1)
+	p.addWorker(2, 5)
+	p.addWorker(3, 100)
 	return p
 }
 
@@ -101,7 +101,7 @@ func TestDatasetComesFromTheWidestReplicaOnce(t *testing.T) {
 		Datasets: []compute.Source{{Name: "set", Size: 100, Addresses: at(9, 1, 2)}},
 		Steps:    []compute.Step{{Name: "p", Type: compute.CPU, Reads: read}, {Name: "q", Type: compute.CPU, Reads: read}},
 	}, 10, 50, 100)
-	p.addWorker(3, 1, 1)
+	p.addWorker(3, 1)
 	plan, err := Greedy(t.Context(), p)
 	testkit.Must(t, err)
 	testkit.Equal(t, "transfers", len(plan.Transfers), 1)
@@ -118,7 +118,7 @@ func TestSimulateSharesLinksAndQueuesForSlots(t *testing.T) {
 			{Name: "q", Type: compute.CPU, Reads: []string{"fast"}, Work: new(4.0)},
 		},
 	}, 2, 100, 10)
-	p.addWorker(3, 1, 1)
+	p.addWorker(3, 1)
 	plan, err := Greedy(t.Context(), p)
 	testkit.Must(t, err)
 	schedule, err := Simulate(t.Context(), p, plan)
