@@ -163,7 +163,7 @@ func (e *edition) lastEvent() uint64 {
 func amend(o *api.Object, change func(*api.Object)) *api.Object {
 	amended := &api.Object{
 		Document: o.Document, Revision: o.Revision, CreatedRevision: o.CreatedRevision,
-		State: o.State, Reason: o.Reason, Plan: o.Plan, Registered: o.Registered, Held: o.Held,
+		State: o.State, Reason: o.Reason, Plan: o.Plan, Registered: o.Registered, Held: o.Held, Transition: o.Transition,
 	}
 	change(amended)
 	return amended

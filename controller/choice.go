@@ -22,10 +22,23 @@ func (v *View) steerable(path te.Path) bool {
 // Sound reports whether the path is being measured, and could be installed now.
 func (v *View) Sound(path te.Path) bool { return v.steerable(path) && !v.uncertain(path) }
 
-// Find searches among the sound paths, then among those that could be installed
-// once their routers answer, and only then among all.
+// asItWas reports whether the path could be installed without a change on a
+// silent router, because it leaves each by a link that the intent already uses.
+func (v *View) asItWas(path te.Path) bool {
+	inForce := v.intent.Plan
+	if v.intent.Transition != nil {
+		inForce = &api.Plan{Routes: v.intent.Transition.Previous}
+	}
+	return v.steerable(path) && !slices.ContainsFunc(path, func(id te.LinkID) bool {
+		return v.Graph.Nodes[v.Graph.Links[id].From].Silent && !slices.Contains(linksOf(inForce), v.Graph.Links[id].Key)
+	})
+}
+
+// Find searches among the sound paths, then among those that need nothing of a
+// silent router, then among those that could be installed once their routers
+// answer, and only then among all.
 func (v *View) Find(query te.Query) (te.Path, error) {
-	for _, admits := range []func(te.Path) bool{v.Sound, v.steerable} {
+	for _, admits := range []func(te.Path) bool{v.Sound, v.asItWas, v.steerable} {
 		narrowed := query
 		narrowed.Available = func(link te.LinkID) float64 {
 			if !admits(te.Path{link}) {

@@ -45,6 +45,7 @@ links:
   - {from: r3, to: r2, bandwidth: 400M, delay: 3ms}
   - {from: r1, to: r4, bandwidth: 200M, delay: 1ms, metric: 20}
   - {from: r4, to: r2, bandwidth: 200M, delay: 1ms, metric: 20}
+  - {from: r3, to: r4, bandwidth: 1M, delay: 50ms, metric: 90}
   - {from: a, to: r1, bandwidth: 1G}
   - {from: b, to: r2, bandwidth: 1G}
   - {from: c, to: r2, bandwidth: 1G}
@@ -231,7 +232,7 @@ func (h *harness) measure(node blueprint.Node) ted.Report {
 	for _, p := range node.Ports {
 		port := h.plan.Ports[p]
 		load := min(port.Bandwidth, h.foreign[p]+own[h.plan.Ports[blueprint.Peer(p)].Addrs()[0]])
-		report.Ports[port.Interface] = ted.Port{Addresses: port.Addresses, In: ted.Rate{At: now}, Out: ted.Rate{Value: load, At: now}}
+		report.Ports[port.Interface] = ted.Port{Addresses: port.Addresses, In: ted.Rate{Value: h.foreign[blueprint.Peer(p)], At: now}, Out: ted.Rate{Value: load, At: now}}
 	}
 	return report
 }

@@ -221,3 +221,17 @@ func TestAddressIsFoundByItsPrefix(t *testing.T) {
 		testkit.Equal(h, "plans", len(h.events(api.StatePlanned))+len(h.events(api.EventMoved)), 1)
 	})
 }
+
+func TestStreamDoesNotBlockItsOwnReservation(t *testing.T) {
+	scenario(t, func(h *harness) {
+		h.set(func() { h.foreign[h.port("r1", "r2")] = 30e6 })
+		h.apply(path("p", "objective: igp, bandwidth: 30M"))
+		h.expect("p", byR3)
+		h.remove("p")
+
+		// Load all along the IGP's route, from end to end, is its own.
+		h.set(func() { h.foreign[h.port("a", "r1")], h.foreign[h.port("r2", "b")] = 30e6, 30e6 })
+		h.apply(path("p", "objective: igp, bandwidth: 30M"))
+		h.expect("p", direct)
+	})
+}

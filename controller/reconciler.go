@@ -45,10 +45,8 @@ type note struct {
 	betterSince time.Time
 	// seen means that the plan has been found whole since the start.
 	seen bool
-	// tentative means that the plan has yet to be confirmed for the first time.
-	// Until then, traffic may still be following the routes in previous.
-	tentative bool
-	previous  []*api.Route
+	// stalled is why a route of the plan is being kept from the driver.
+	stalled string
 }
 
 func newReconciler(c *Controller) *reconciler {

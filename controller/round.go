@@ -70,7 +70,6 @@ func (r *round) consider(ctx context.Context, object *api.Object, n *note) {
 		return
 	}
 	view := r.world.view(object)
-	view.tentative = n.tentative
 	if !object.HasCurrentPlan() {
 		reason := "applied"
 		if object.Plan != nil {
@@ -100,7 +99,6 @@ func (r *round) replan(ctx context.Context, view *View, object *api.Object, n *n
 		}
 		return
 	}
-	n.previous = nil
 	n.waiting, n.waitingAt, n.better = err.Error(), object.Revision, nil
 	if object.Plan == nil && n.announced == object.Revision {
 		return
@@ -130,11 +128,7 @@ func (r *round) improve(ctx context.Context, view *View, object *api.Object, n *
 }
 
 func (r *round) adopt(object *api.Object, plan *api.Plan, n *note, reason string) {
-	previous := n.previous
-	if !n.tentative {
-		previous = object.Plan.GetRoutes()
-	}
-	*n = note{seen: true, tentative: true, previous: previous}
+	*n = note{seen: true}
 	plan.DecidedAt = timestamppb.New(r.now)
 	event := &api.Event{Type: api.EventMoved, Message: differences(object.Plan, plan), Reason: reason}
 	if object.Plan == nil || event.Message == "" {
@@ -178,6 +172,11 @@ func (r *round) flush() error {
 				continue
 			}
 			u.put(amend(object, func(o *api.Object) {
+				if d.plan == nil && o.Plan != nil {
+					o.Transition = &api.Transition{} // Its routes are withdrawn.
+				} else if d.plan != nil && o.Transition == nil {
+					o.Transition = &api.Transition{Previous: o.Plan.GetRoutes()}
+				}
 				o.Plan, o.State, o.Reason = d.plan, api.StateWaiting, d.event.Reason
 				if o.HasCurrentPlan() {
 					o.State, o.Reason = api.StatePlanned, "installing"

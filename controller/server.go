@@ -89,7 +89,7 @@ func (s *server) Finish(_ context.Context, request *api.FinishRequest) (*api.Fin
 			return notFound(key)
 		}
 		if object.State != api.StateFinished {
-			u.put(amend(object, func(o *api.Object) { o.Plan, o.State, o.Reason = nil, api.StateFinished, "" }))
+			u.put(amend(object, func(o *api.Object) { o.Plan, o.Transition, o.State, o.Reason = nil, nil, api.StateFinished, "" }))
 			u.record(&api.Event{Object: key.Reference(), Type: api.StateFinished, Message: "freed its slots and paths", Reason: "reported finished"})
 		}
 		return nil

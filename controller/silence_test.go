@@ -85,14 +85,27 @@ func TestSilentTailDoesNotCostAReservationItsRepair(t *testing.T) {
 func TestBrokenHopsGiveWayToTheIGPWhileTheRepairIsStalled(t *testing.T) {
 	scenario(t, func(h *harness) {
 		h.apply(path("p", ""))
-		h.set(func() { h.muted["r4"], h.cut[h.port("r1", "r2")] = true, true })
+		h.set(func() { h.muted["r4"], h.cut[h.port("r1", "r2")], h.cut[h.port("r3", "r4")] = true, true, true })
 		h.pass(time.Minute)
 		h.set(func() { h.cut[h.port("r3", "r2")] = true })
 		h.expect("p", "planned a r1 r4 r2 b")
+		h.restart()
+		h.pass(time.Minute)
+		testkit.Says(h, h.get("p").Reason, "r4 is silent, so the traffic is left to the IGP")
 		testkit.Equal(h, "flows", len(h.steering()), 0)
 
 		h.set(func() { clear(h.cut) })
 		h.expect("p", byR3)
 		testkit.Equal(h, "flows", len(h.steering()), 1)
+	})
+}
+
+func TestRepairKeepsTheHopThatASilentRouterHas(t *testing.T) {
+	scenario(t, func(h *harness) {
+		h.apply(path("p", ""))
+		h.set(func() { h.muted["r1"] = true })
+		h.pass(time.Minute)
+		h.set(func() { h.cut[h.port("r3", "r2")] = true })
+		h.expect("p", "installed a r1 r3 r4 r2 b")
 	})
 }

@@ -25,15 +25,21 @@ func (r *reconciler) showIntents(u *update) {
 		case n == nil || object.State == api.StateFinished:
 		case object.HasCurrentPlan():
 			state, reason := r.progress(object.Plan, n)
-			u.show(object, state, reason)
+			if state == api.StateInstalled && object.Transition != nil {
+				u.put(amend(object, func(o *api.Object) { o.State, o.Reason, o.Transition = state, reason, nil }))
+			} else {
+				u.show(object, state, reason)
+			}
 		case n.waitingAt == object.Revision:
 			u.show(object, api.StateWaiting, n.waiting)
 		}
 	}
 }
 
-// progress asks the driver, and notes when a plan is first confirmed.
 func (r *reconciler) progress(plan *api.Plan, n *note) (state, reason string) {
+	if n.stalled != "" {
+		return api.StatePlanned, n.stalled
+	}
 	for _, route := range plan.Routes {
 		if route.Obstacle != "" {
 			return api.StatePlanned, "cannot be installed: " + route.Obstacle
@@ -42,6 +48,5 @@ func (r *reconciler) progress(plan *api.Plan, n *note) (state, reason string) {
 			return api.StatePlanned, err.Error()
 		}
 	}
-	n.tentative, n.previous = false, nil
 	return api.StateInstalled, n.remark
 }

@@ -17,12 +17,19 @@ func (r *round) steer() {
 			continue
 		}
 		standing, broken := r.previous(object)
+		stalled := ""
 		for _, route := range object.Plan.Routes {
+			steering := steeringOf(route)
 			// Old hops normally stay until the new are in. When they lead into a
 			// cut and the new must wait for a router, the IGP does better.
-			if steering := steeringOf(route); len(route.Hops) > 0 && (!broken[steering.Match] || !r.stalled(route)) {
+			if broken[steering.Match] && r.awaited(steering) != "" {
+				stalled = r.awaited(steering) + " is silent, so the traffic is left to the IGP"
+			} else if len(route.Hops) > 0 {
 				desired = append(desired, steering)
 			}
+		}
+		if n := r.notes[object.CreatedRevision]; n != nil {
+			n.stalled = stalled
 		}
 		lingering = append(lingering, standing...)
 	}
@@ -40,13 +47,13 @@ func (r *round) steer() {
 
 // previous sorts the routes that the intent's traffic may still be following.
 func (r *round) previous(object *api.Object) (standing []te.Steering, broken map[te.Match]bool) {
-	n := r.notes[object.CreatedRevision]
-	if n == nil || len(n.previous) == 0 || slices.ContainsFunc(object.Plan.Routes, func(route *api.Route) bool { return route.Obstacle != "" }) {
+	routes := object.Transition.GetPrevious()
+	if len(routes) == 0 || slices.ContainsFunc(object.Plan.Routes, func(route *api.Route) bool { return route.Obstacle != "" }) {
 		return nil, nil
 	}
 	view, broken := r.world.view(object), map[te.Match]bool{}
-	for _, route := range n.previous {
-		if _, err := view.Trace(route); err != nil {
+	for _, route := range routes {
+		if _, err := view.follow(route); err != nil {
 			broken[MatchOf(route)] = true
 		} else if len(route.Hops) > 0 {
 			standing = append(standing, steeringOf(route))
@@ -55,11 +62,13 @@ func (r *round) previous(object *api.Object) (standing []te.Steering, broken map
 	return standing, broken
 }
 
-// stalled reports whether the route still needs a change on a silent router.
-func (r *round) stalled(route *api.Route) bool {
-	steering := steeringOf(route)
-	return slices.ContainsFunc(steering.Hops, func(hop te.Hop) bool {
+// awaited names a silent router on which the steering still needs a change.
+func (r *round) awaited(steering te.Steering) string {
+	for _, hop := range steering.Hops {
 		silent := slices.ContainsFunc(r.world.graph.Nodes, func(n te.Node) bool { return n.Device == hop.Device && n.Silent })
-		return silent && r.options.Driver.Confirm(te.Steering{Match: steering.Match, Hops: []te.Hop{hop}}) != nil
-	})
+		if silent && r.options.Driver.Confirm(te.Steering{Match: steering.Match, Hops: []te.Hop{hop}}) != nil {
+			return hop.Device
+		}
+	}
+	return ""
 }

@@ -18,10 +18,9 @@ type View struct {
 	// Threshold is the fraction by which a plan must be better to be worth a move.
 	Threshold float64
 
-	world *world
-	owner string
-	// tentative means that the intent's plan is known never to have been confirmed.
-	tentative bool
+	world  *world
+	owner  string
+	intent *api.Object
 }
 
 // Workers lists the compute nodes' pools, the oldest node first.
@@ -35,6 +34,10 @@ func (v *View) Workers() []place.Worker {
 
 // Ports returns the ports on single hosts that other intents steer traffic to.
 func (v *View) Ports() map[netip.AddrPort]bool { return v.world.ledger.Ports(v.owner) }
+
+// Presume takes load along a path for the intent's own, up to a rate, where no
+// counter can tell yet. That is at most the least foreign load on any of its links.
+func (v *View) Presume(path te.Path, rate float64) { v.world.ledger.Presume(v.owner, path, rate) }
 
 // Route describes a flow over a path, which must not be empty.
 func (v *View) Route(match te.Match, path te.Path, reserved float64) *api.Route {
@@ -53,8 +56,21 @@ func (v *View) Route(match te.Match, path te.Path, reserved float64) *api.Route 
 	return route
 }
 
-// Trace finds a route in this snapshot, or says why it no longer stands.
+// Trace finds a route in this snapshot, or says why it no longer stands. One
+// that has never been confirmed does not, if it cannot be and another could.
 func (v *View) Trace(route *api.Route) (te.Path, error) {
+	path, err := v.follow(route)
+	if err != nil || v.intent.Transition == nil || v.Sound(path) {
+		return path, err
+	}
+	from, to := v.Graph.Ends(path)
+	if other, err := v.Find(te.Query{From: from, To: to, Objective: te.Widest, Bandwidth: route.Reserved, Available: v.Available}); err == nil && v.Sound(other) {
+		return nil, fmt.Errorf("the route from %s to %s cannot be installed, and another can", route.Path[0], route.Path[len(path)])
+	}
+	return path, nil
+}
+
+func (v *View) follow(route *api.Route) (te.Path, error) {
 	var path te.Path
 	for i, key := range route.Links {
 		id, ok := v.Graph.LinkKeyed(key)
@@ -81,12 +97,6 @@ func (v *View) Trace(route *api.Route) (te.Path, error) {
 	// Next hops that a silent router has not told us are unknown, not changed.
 	if now, err := v.Graph.Steering(was.Match, path); err == nil && !v.uncertain(path) && !slices.Equal(now.Hops, was.Hops) {
 		return nil, fmt.Errorf("the devices or next hops from %s to %s have changed", route.Path[0], route.Path[len(path)])
-	}
-	if (route.Obstacle != "" || v.tentative) && !v.Sound(path) {
-		other, err := v.Find(te.Query{From: from, To: to, Objective: te.Widest, Bandwidth: route.Reserved, Available: v.Available})
-		if err == nil && v.Sound(other) {
-			return nil, fmt.Errorf("the route from %s to %s cannot be installed, and another can", route.Path[0], route.Path[len(path)])
-		}
 	}
 	return path, nil
 }

@@ -87,7 +87,7 @@ func (w *world) held(node *api.Object) (held []*api.Slots) {
 
 func (w *world) view(object *api.Object) *View {
 	owner := object.Key().String()
-	return &View{Graph: w.graph, Available: w.ledger.Available(owner), Threshold: w.threshold, world: w, owner: owner}
+	return &View{Graph: w.graph, Available: w.ledger.Available(owner), Threshold: w.threshold, world: w, owner: owner, intent: object}
 }
 
 // place has the app plan the intent, and books the plan. An intent that cannot

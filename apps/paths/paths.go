@@ -64,11 +64,34 @@ func (r *request) plan(path te.Path) *api.Plan {
 	return plan
 }
 
+// presumeOwnTraffic keeps a stream that is following the IGP for now from
+// blocking its own reservation.
+func (r *request) presumeOwnTraffic() {
+	g := r.view.Graph
+	if r.spec.Bandwidth == 0 || !g.Nodes[r.query.From].Host || !g.Nodes[r.query.To].Host {
+		return
+	}
+	directions := [][2]te.NodeID{{r.query.From, r.query.To}}
+	if r.spec.Bidirectional {
+		directions = append(directions, [2]te.NodeID{r.query.To, r.query.From})
+	}
+	for _, ends := range directions {
+		if path, err := g.Find(te.Query{From: ends[0], To: ends[1], Objective: te.LeastIGP, Available: r.view.Available}); err == nil {
+			r.view.Presume(path, r.spec.Bandwidth)
+		}
+	}
+}
+
 // Plan implements controller.App.
 func (App) Plan(_ context.Context, view *controller.View, intent *api.Object) (*api.Plan, error) {
 	r, err := resolve(view, intent.Document.GetPath())
 	if err != nil {
 		return nil, err
+	}
+	// Without a selector, what flows between two hosts is the Path's. With one,
+	// it may be, but that is presumed only of a Path that has been withdrawn.
+	if intent.Plan == nil && (selector(r.spec) == te.Match{} || intent.Transition != nil) {
+		r.presumeOwnTraffic()
 	}
 	path, err := view.Find(r.query)
 	if err != nil {

@@ -94,7 +94,9 @@ type Object struct {
 	// Whether a compute node registered itself, and so owes heartbeats.
 	Registered bool `protobuf:"varint,7,opt,name=registered,proto3" json:"registered,omitempty"`
 	// The slots that applications hold on a compute node.
-	Held          []*Slots `protobuf:"bytes,8,rep,name=held,proto3" json:"held,omitempty"`
+	Held []*Slots `protobuf:"bytes,8,rep,name=held,proto3" json:"held,omitempty"`
+	// Present from when an intent's plan changes until a plan is next confirmed.
+	Transition    *Transition `protobuf:"bytes,9,opt,name=transition,proto3" json:"transition,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -185,6 +187,59 @@ func (x *Object) GetHeld() []*Slots {
 	return nil
 }
 
+func (x *Object) GetTransition() *Transition {
+	if x != nil {
+		return x.Transition
+	}
+	return nil
+}
+
+// Transition is an intent's way from one confirmed plan to the next.
+type Transition struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The routes that traffic may still be following.
+	Previous      []*Route `protobuf:"bytes,1,rep,name=previous,proto3" json:"previous,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Transition) Reset() {
+	*x = Transition{}
+	mi := &file_loomway_v1_state_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Transition) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Transition) ProtoMessage() {}
+
+func (x *Transition) ProtoReflect() protoreflect.Message {
+	mi := &file_loomway_v1_state_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Transition.ProtoReflect.Descriptor instead.
+func (*Transition) Descriptor() ([]byte, []int) {
+	return file_loomway_v1_state_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Transition) GetPrevious() []*Route {
+	if x != nil {
+		return x.Previous
+	}
+	return nil
+}
+
 // Plan is how an intent is met, with the figures that it was decided on.
 type Plan struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -201,7 +256,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_loomway_v1_state_proto_msgTypes[2]
+	mi := &file_loomway_v1_state_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -213,7 +268,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_loomway_v1_state_proto_msgTypes[2]
+	mi := &file_loomway_v1_state_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -226,7 +281,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_loomway_v1_state_proto_rawDescGZIP(), []int{2}
+	return file_loomway_v1_state_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Plan) GetRevision() uint64 {
@@ -285,7 +340,7 @@ type Route struct {
 
 func (x *Route) Reset() {
 	*x = Route{}
-	mi := &file_loomway_v1_state_proto_msgTypes[3]
+	mi := &file_loomway_v1_state_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -297,7 +352,7 @@ func (x *Route) String() string {
 func (*Route) ProtoMessage() {}
 
 func (x *Route) ProtoReflect() protoreflect.Message {
-	mi := &file_loomway_v1_state_proto_msgTypes[3]
+	mi := &file_loomway_v1_state_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -310,7 +365,7 @@ func (x *Route) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Route.ProtoReflect.Descriptor instead.
 func (*Route) Descriptor() ([]byte, []int) {
-	return file_loomway_v1_state_proto_rawDescGZIP(), []int{3}
+	return file_loomway_v1_state_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Route) GetFlow() *Flow {
@@ -391,7 +446,7 @@ type Flow struct {
 
 func (x *Flow) Reset() {
 	*x = Flow{}
-	mi := &file_loomway_v1_state_proto_msgTypes[4]
+	mi := &file_loomway_v1_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -403,7 +458,7 @@ func (x *Flow) String() string {
 func (*Flow) ProtoMessage() {}
 
 func (x *Flow) ProtoReflect() protoreflect.Message {
-	mi := &file_loomway_v1_state_proto_msgTypes[4]
+	mi := &file_loomway_v1_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -416,7 +471,7 @@ func (x *Flow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Flow.ProtoReflect.Descriptor instead.
 func (*Flow) Descriptor() ([]byte, []int) {
-	return file_loomway_v1_state_proto_rawDescGZIP(), []int{4}
+	return file_loomway_v1_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Flow) GetSource() string {
@@ -473,7 +528,7 @@ type Slots struct {
 
 func (x *Slots) Reset() {
 	*x = Slots{}
-	mi := &file_loomway_v1_state_proto_msgTypes[5]
+	mi := &file_loomway_v1_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -485,7 +540,7 @@ func (x *Slots) String() string {
 func (*Slots) ProtoMessage() {}
 
 func (x *Slots) ProtoReflect() protoreflect.Message {
-	mi := &file_loomway_v1_state_proto_msgTypes[5]
+	mi := &file_loomway_v1_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -498,7 +553,7 @@ func (x *Slots) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Slots.ProtoReflect.Descriptor instead.
 func (*Slots) Descriptor() ([]byte, []int) {
-	return file_loomway_v1_state_proto_rawDescGZIP(), []int{5}
+	return file_loomway_v1_state_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Slots) GetNode() string {
@@ -535,7 +590,7 @@ type Placement struct {
 
 func (x *Placement) Reset() {
 	*x = Placement{}
-	mi := &file_loomway_v1_state_proto_msgTypes[6]
+	mi := &file_loomway_v1_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -547,7 +602,7 @@ func (x *Placement) String() string {
 func (*Placement) ProtoMessage() {}
 
 func (x *Placement) ProtoReflect() protoreflect.Message {
-	mi := &file_loomway_v1_state_proto_msgTypes[6]
+	mi := &file_loomway_v1_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -560,7 +615,7 @@ func (x *Placement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Placement.ProtoReflect.Descriptor instead.
 func (*Placement) Descriptor() ([]byte, []int) {
-	return file_loomway_v1_state_proto_rawDescGZIP(), []int{6}
+	return file_loomway_v1_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Placement) GetAlgorithm() string {
@@ -609,7 +664,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_loomway_v1_state_proto_msgTypes[7]
+	mi := &file_loomway_v1_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -621,7 +676,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_loomway_v1_state_proto_msgTypes[7]
+	mi := &file_loomway_v1_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -634,7 +689,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_loomway_v1_state_proto_rawDescGZIP(), []int{7}
+	return file_loomway_v1_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Event) GetSequence() uint64 {
@@ -695,7 +750,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_loomway_v1_state_proto_msgTypes[8]
+	mi := &file_loomway_v1_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -707,7 +762,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_loomway_v1_state_proto_msgTypes[8]
+	mi := &file_loomway_v1_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -720,7 +775,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_loomway_v1_state_proto_rawDescGZIP(), []int{8}
+	return file_loomway_v1_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Node) GetName() string {
@@ -795,7 +850,7 @@ type Link struct {
 
 func (x *Link) Reset() {
 	*x = Link{}
-	mi := &file_loomway_v1_state_proto_msgTypes[9]
+	mi := &file_loomway_v1_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -807,7 +862,7 @@ func (x *Link) String() string {
 func (*Link) ProtoMessage() {}
 
 func (x *Link) ProtoReflect() protoreflect.Message {
-	mi := &file_loomway_v1_state_proto_msgTypes[9]
+	mi := &file_loomway_v1_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -820,7 +875,7 @@ func (x *Link) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Link.ProtoReflect.Descriptor instead.
 func (*Link) Descriptor() ([]byte, []int) {
-	return file_loomway_v1_state_proto_rawDescGZIP(), []int{9}
+	return file_loomway_v1_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Link) GetName() string {
@@ -948,7 +1003,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_loomway_v1_state_proto_msgTypes[10]
+	mi := &file_loomway_v1_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -960,7 +1015,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_loomway_v1_state_proto_msgTypes[10]
+	mi := &file_loomway_v1_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -973,7 +1028,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_loomway_v1_state_proto_rawDescGZIP(), []int{10}
+	return file_loomway_v1_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Source) GetName() string {
@@ -1015,7 +1070,7 @@ type Route_Hop struct {
 
 func (x *Route_Hop) Reset() {
 	*x = Route_Hop{}
-	mi := &file_loomway_v1_state_proto_msgTypes[11]
+	mi := &file_loomway_v1_state_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1027,7 +1082,7 @@ func (x *Route_Hop) String() string {
 func (*Route_Hop) ProtoMessage() {}
 
 func (x *Route_Hop) ProtoReflect() protoreflect.Message {
-	mi := &file_loomway_v1_state_proto_msgTypes[11]
+	mi := &file_loomway_v1_state_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1040,7 +1095,7 @@ func (x *Route_Hop) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Route_Hop.ProtoReflect.Descriptor instead.
 func (*Route_Hop) Descriptor() ([]byte, []int) {
-	return file_loomway_v1_state_proto_rawDescGZIP(), []int{3, 0}
+	return file_loomway_v1_state_proto_rawDescGZIP(), []int{4, 0}
 }
 
 func (x *Route_Hop) GetDevice() string {
@@ -1073,7 +1128,7 @@ type Placement_Candidate struct {
 
 func (x *Placement_Candidate) Reset() {
 	*x = Placement_Candidate{}
-	mi := &file_loomway_v1_state_proto_msgTypes[12]
+	mi := &file_loomway_v1_state_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1085,7 +1140,7 @@ func (x *Placement_Candidate) String() string {
 func (*Placement_Candidate) ProtoMessage() {}
 
 func (x *Placement_Candidate) ProtoReflect() protoreflect.Message {
-	mi := &file_loomway_v1_state_proto_msgTypes[12]
+	mi := &file_loomway_v1_state_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1098,7 +1153,7 @@ func (x *Placement_Candidate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Placement_Candidate.ProtoReflect.Descriptor instead.
 func (*Placement_Candidate) Descriptor() ([]byte, []int) {
-	return file_loomway_v1_state_proto_rawDescGZIP(), []int{6, 0}
+	return file_loomway_v1_state_proto_rawDescGZIP(), []int{7, 0}
 }
 
 func (x *Placement_Candidate) GetNode() string {
@@ -1164,7 +1219,7 @@ type Placement_Task struct {
 
 func (x *Placement_Task) Reset() {
 	*x = Placement_Task{}
-	mi := &file_loomway_v1_state_proto_msgTypes[13]
+	mi := &file_loomway_v1_state_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1176,7 +1231,7 @@ func (x *Placement_Task) String() string {
 func (*Placement_Task) ProtoMessage() {}
 
 func (x *Placement_Task) ProtoReflect() protoreflect.Message {
-	mi := &file_loomway_v1_state_proto_msgTypes[13]
+	mi := &file_loomway_v1_state_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1189,7 +1244,7 @@ func (x *Placement_Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Placement_Task.ProtoReflect.Descriptor instead.
 func (*Placement_Task) Descriptor() ([]byte, []int) {
-	return file_loomway_v1_state_proto_rawDescGZIP(), []int{6, 1}
+	return file_loomway_v1_state_proto_rawDescGZIP(), []int{7, 1}
 }
 
 func (x *Placement_Task) GetName() string {
@@ -1280,7 +1335,7 @@ type Placement_Transfer struct {
 
 func (x *Placement_Transfer) Reset() {
 	*x = Placement_Transfer{}
-	mi := &file_loomway_v1_state_proto_msgTypes[14]
+	mi := &file_loomway_v1_state_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1292,7 +1347,7 @@ func (x *Placement_Transfer) String() string {
 func (*Placement_Transfer) ProtoMessage() {}
 
 func (x *Placement_Transfer) ProtoReflect() protoreflect.Message {
-	mi := &file_loomway_v1_state_proto_msgTypes[14]
+	mi := &file_loomway_v1_state_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1305,7 +1360,7 @@ func (x *Placement_Transfer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Placement_Transfer.ProtoReflect.Descriptor instead.
 func (*Placement_Transfer) Descriptor() ([]byte, []int) {
-	return file_loomway_v1_state_proto_rawDescGZIP(), []int{6, 2}
+	return file_loomway_v1_state_proto_rawDescGZIP(), []int{7, 2}
 }
 
 func (x *Placement_Transfer) GetData() string {
@@ -1372,7 +1427,7 @@ const file_loomway_v1_state_proto_rawDesc = "" +
 	"loomway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1aloomway/v1/documents.proto\"3\n" +
 	"\tReference\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"\x9c\x02\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"\xd4\x02\n" +
 	"\x06Object\x120\n" +
 	"\bdocument\x18\x01 \x01(\v2\x14.loomway.v1.DocumentR\bdocument\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x04R\brevision\x12)\n" +
@@ -1383,7 +1438,13 @@ const file_loomway_v1_state_proto_rawDesc = "" +
 	"\n" +
 	"registered\x18\a \x01(\bR\n" +
 	"registered\x12%\n" +
-	"\x04held\x18\b \x03(\v2\x11.loomway.v1.SlotsR\x04held\"\xe6\x01\n" +
+	"\x04held\x18\b \x03(\v2\x11.loomway.v1.SlotsR\x04held\x126\n" +
+	"\n" +
+	"transition\x18\t \x01(\v2\x16.loomway.v1.TransitionR\n" +
+	"transition\";\n" +
+	"\n" +
+	"Transition\x12-\n" +
+	"\bprevious\x18\x01 \x03(\v2\x11.loomway.v1.RouteR\bprevious\"\xe6\x01\n" +
 	"\x04Plan\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x129\n" +
 	"\n" +
@@ -1509,46 +1570,49 @@ func file_loomway_v1_state_proto_rawDescGZIP() []byte {
 	return file_loomway_v1_state_proto_rawDescData
 }
 
-var file_loomway_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_loomway_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_loomway_v1_state_proto_goTypes = []any{
 	(*Reference)(nil),             // 0: loomway.v1.Reference
 	(*Object)(nil),                // 1: loomway.v1.Object
-	(*Plan)(nil),                  // 2: loomway.v1.Plan
-	(*Route)(nil),                 // 3: loomway.v1.Route
-	(*Flow)(nil),                  // 4: loomway.v1.Flow
-	(*Slots)(nil),                 // 5: loomway.v1.Slots
-	(*Placement)(nil),             // 6: loomway.v1.Placement
-	(*Event)(nil),                 // 7: loomway.v1.Event
-	(*Node)(nil),                  // 8: loomway.v1.Node
-	(*Link)(nil),                  // 9: loomway.v1.Link
-	(*Source)(nil),                // 10: loomway.v1.Source
-	(*Route_Hop)(nil),             // 11: loomway.v1.Route.Hop
-	(*Placement_Candidate)(nil),   // 12: loomway.v1.Placement.Candidate
-	(*Placement_Task)(nil),        // 13: loomway.v1.Placement.Task
-	(*Placement_Transfer)(nil),    // 14: loomway.v1.Placement.Transfer
-	(*Document)(nil),              // 15: loomway.v1.Document
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
+	(*Transition)(nil),            // 2: loomway.v1.Transition
+	(*Plan)(nil),                  // 3: loomway.v1.Plan
+	(*Route)(nil),                 // 4: loomway.v1.Route
+	(*Flow)(nil),                  // 5: loomway.v1.Flow
+	(*Slots)(nil),                 // 6: loomway.v1.Slots
+	(*Placement)(nil),             // 7: loomway.v1.Placement
+	(*Event)(nil),                 // 8: loomway.v1.Event
+	(*Node)(nil),                  // 9: loomway.v1.Node
+	(*Link)(nil),                  // 10: loomway.v1.Link
+	(*Source)(nil),                // 11: loomway.v1.Source
+	(*Route_Hop)(nil),             // 12: loomway.v1.Route.Hop
+	(*Placement_Candidate)(nil),   // 13: loomway.v1.Placement.Candidate
+	(*Placement_Task)(nil),        // 14: loomway.v1.Placement.Task
+	(*Placement_Transfer)(nil),    // 15: loomway.v1.Placement.Transfer
+	(*Document)(nil),              // 16: loomway.v1.Document
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
 }
 var file_loomway_v1_state_proto_depIdxs = []int32{
-	15, // 0: loomway.v1.Object.document:type_name -> loomway.v1.Document
-	2,  // 1: loomway.v1.Object.plan:type_name -> loomway.v1.Plan
-	5,  // 2: loomway.v1.Object.held:type_name -> loomway.v1.Slots
-	16, // 3: loomway.v1.Plan.decided_at:type_name -> google.protobuf.Timestamp
-	3,  // 4: loomway.v1.Plan.routes:type_name -> loomway.v1.Route
-	5,  // 5: loomway.v1.Plan.slots:type_name -> loomway.v1.Slots
-	6,  // 6: loomway.v1.Plan.placement:type_name -> loomway.v1.Placement
-	4,  // 7: loomway.v1.Route.flow:type_name -> loomway.v1.Flow
-	11, // 8: loomway.v1.Route.hops:type_name -> loomway.v1.Route.Hop
-	13, // 9: loomway.v1.Placement.tasks:type_name -> loomway.v1.Placement.Task
-	14, // 10: loomway.v1.Placement.transfers:type_name -> loomway.v1.Placement.Transfer
-	16, // 11: loomway.v1.Event.time:type_name -> google.protobuf.Timestamp
-	0,  // 12: loomway.v1.Event.object:type_name -> loomway.v1.Reference
-	12, // 13: loomway.v1.Placement.Task.candidates:type_name -> loomway.v1.Placement.Candidate
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	16, // 0: loomway.v1.Object.document:type_name -> loomway.v1.Document
+	3,  // 1: loomway.v1.Object.plan:type_name -> loomway.v1.Plan
+	6,  // 2: loomway.v1.Object.held:type_name -> loomway.v1.Slots
+	2,  // 3: loomway.v1.Object.transition:type_name -> loomway.v1.Transition
+	4,  // 4: loomway.v1.Transition.previous:type_name -> loomway.v1.Route
+	17, // 5: loomway.v1.Plan.decided_at:type_name -> google.protobuf.Timestamp
+	4,  // 6: loomway.v1.Plan.routes:type_name -> loomway.v1.Route
+	6,  // 7: loomway.v1.Plan.slots:type_name -> loomway.v1.Slots
+	7,  // 8: loomway.v1.Plan.placement:type_name -> loomway.v1.Placement
+	5,  // 9: loomway.v1.Route.flow:type_name -> loomway.v1.Flow
+	12, // 10: loomway.v1.Route.hops:type_name -> loomway.v1.Route.Hop
+	14, // 11: loomway.v1.Placement.tasks:type_name -> loomway.v1.Placement.Task
+	15, // 12: loomway.v1.Placement.transfers:type_name -> loomway.v1.Placement.Transfer
+	17, // 13: loomway.v1.Event.time:type_name -> google.protobuf.Timestamp
+	0,  // 14: loomway.v1.Event.object:type_name -> loomway.v1.Reference
+	13, // 15: loomway.v1.Placement.Task.candidates:type_name -> loomway.v1.Placement.Candidate
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_loomway_v1_state_proto_init() }
@@ -1557,16 +1621,16 @@ func file_loomway_v1_state_proto_init() {
 		return
 	}
 	file_loomway_v1_documents_proto_init()
-	file_loomway_v1_state_proto_msgTypes[3].OneofWrappers = []any{}
 	file_loomway_v1_state_proto_msgTypes[4].OneofWrappers = []any{}
-	file_loomway_v1_state_proto_msgTypes[9].OneofWrappers = []any{}
+	file_loomway_v1_state_proto_msgTypes[5].OneofWrappers = []any{}
+	file_loomway_v1_state_proto_msgTypes[10].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_loomway_v1_state_proto_rawDesc), len(file_loomway_v1_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

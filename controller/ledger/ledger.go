@@ -37,6 +37,8 @@ type Ledger struct {
 	// load that is ours, and stays where it was measured when a flow moves.
 	booked  []claim
 	steered []float64
+
+	presumed map[presumption]float64
 }
 
 // claim is a share of a link. Its demand is the greater of reservation and
@@ -54,7 +56,7 @@ type account struct {
 func New(graph *te.Graph, pools []compute.Pool) *Ledger {
 	l := &Ledger{
 		graph: graph, capacity: map[compute.PoolID]int{}, accounts: map[string]*account{}, held: map[compute.PoolID]int{},
-		booked: make([]claim, len(graph.Links)), steered: make([]float64, len(graph.Links)),
+		booked: make([]claim, len(graph.Links)), steered: make([]float64, len(graph.Links)), presumed: map[presumption]float64{},
 	}
 	for _, pool := range pools {
 		l.capacity[pool.PoolID] = pool.Slots

@@ -27,11 +27,31 @@ func (l *Ledger) Available(owner string) te.Available {
 		case link.CapacityFrom == "" && (l.graph.Nodes[link.From].Host || l.graph.Nodes[link.To].Host):
 			return math.Inf(1) // An access link is no choice, so let the known links decide.
 		}
-		foreign := max(0, link.Load-l.steered[link.Medium])
+		foreign := max(0, link.Load-l.steered[link.Medium]-l.presumed[presumption{owner, link.Medium}])
 		if !link.MeasuredAt.IsZero() && foreign < noise*link.Capacity {
 			foreign = 0
 		}
 		return max(0, link.Capacity-foreign-(l.booked[link.Medium].demand-own[link.Medium].demand))
+	}
+}
+
+type presumption struct {
+	owner  string
+	medium te.LinkID
+}
+
+// Presume credits an owner, for this snapshot, with traffic that it may be
+// sending unsteered: the rate, or the least foreign load measured along the path.
+func (l *Ledger) Presume(owner string, path te.Path, rate float64) {
+	for _, id := range path {
+		link := &l.graph.Links[id]
+		if link.MeasuredAt.IsZero() {
+			return
+		}
+		rate = min(rate, max(0, link.Load-l.steered[link.Medium]))
+	}
+	for _, id := range path {
+		l.presumed[presumption{owner, l.graph.Links[id].Medium}] = rate
 	}
 }
 

@@ -254,8 +254,12 @@ func TestUnreachableHeadKeepsTheHopsAfterIt(t *testing.T) {
 		m.halt[0]()
 		m.steer(time.Minute)
 		testkit.Equal(m, "rules", m.ruleCount(), 3)
+		m.stop()
+		m.connect()
+		m.steer(time.Minute)
+		testkit.Equal(m, "rules after a restart", m.ruleCount(), 3)
 		m.boot(0)
-		m.steer(2 * time.Minute)
+		m.steer(3 * time.Minute)
 		testkit.Equal(m, "rules", m.ruleCount(), 0)
 	})
 }

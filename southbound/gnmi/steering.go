@@ -164,12 +164,22 @@ func (c *Client) claim(d *device) []change {
 func (c *Client) mayRemove(match te.Match, d *device) bool {
 	f := c.flows[match]
 	if f == nil {
-		return true
+		// It is from before we started, so a device that is unread may lead to it.
+		return !c.anyUnread()
 	}
 	upstream := f.retired[:max(0, slices.Index(f.retired, d.name))]
 	// A device that cannot be reached may well be forwarding, so it keeps the
-	// hops after it: they still deliver, where their absence could make a loop.
+	// hops after it, whose absence could send its packets back to it.
 	return c.allHold(match, f.hops) && !slices.ContainsFunc(upstream, func(name string) bool { return c.devices[name].mayHave(match) })
+}
+
+func (c *Client) anyUnread() bool {
+	for _, d := range c.devices {
+		if d.rules == nil {
+			return true
+		}
+	}
+	return false
 }
 
 // numbering hands out sequence numbers that put more specific matches first.
