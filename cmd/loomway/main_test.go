@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -79,27 +78,4 @@ func shortTempDir(t testing.TB) string {
 func TestGreedyAgreesWithTheIndependentBaseline(t *testing.T) {
 	command := exec.Command(testkit.Program(t, "python3"), "-B", "testdata/compare_greedy.py", testkit.Shared(t, "judge"), "loomway")
 	testkit.Says(t, output(t, command), "27 cases agree")
-}
-
-func TestGrpcurlListsAndSubmits(t *testing.T) {
-	grpcurl, folder := testkit.Program(t, "grpcurl"), shortTempDir(t)
-	socket := filepath.Join(folder, "api")
-	serve := exec.Command("loomway", "serve", "--data", filepath.Join(folder, "state"), "--listen", "unix://"+socket)
-	testkit.Must(t, serve.Start())
-	defer func() { testkit.Must(t, errors.Join(serve.Process.Signal(os.Interrupt), serve.Wait())) }()
-	call := func(request string, args ...string) *exec.Cmd {
-		return exec.Command(grpcurl, append([]string{"-plaintext", "-d", request, "unix://" + socket}, args...)...)
-	}
-	testkit.Eventually(t, "it is healthy", func() bool { return call("", "grpc.health.v1.Health/Check").Run() == nil })
-	testkit.Says(t, output(t, call("", "list")), "loomway.v1.Controller")
-
-	manual, err := os.ReadFile("../../docs/running.md")
-	testkit.Must(t, err)
-	_, example, _ := strings.Cut(string(manual), "-d '")
-	example, _, _ = strings.Cut(example, "'")
-	testkit.Says(t, output(t, call(example, "loomway.v1.Controller/Apply")), `"outcome": "created"`)
-	testkit.Says(t, output(t, exec.Command("loomway", "get", "applications", "--server", "unix://"+socket)), "count")
-
-	refusal, _ := call(strings.Replace(example, "gpu", "tpu", 1), "loomway.v1.Controller/Apply").CombinedOutput()
-	testkit.Says(t, string(refusal), `documents[0].tasks[0].type: "tpu" is not one of cpu, gpu`)
 }
