@@ -118,7 +118,7 @@ func TestSimulatedLabSaysSoAndClosesTheLoop(t *testing.T) {
 	testkit.Equal(t, "networks told to the controller", len(decode[items[any]](t, l.run("get", "networks", "-o", "json")).Items), 0)
 
 	for want, args := range map[string][]string{
-		"cannot run commands": {"exec", "r1", "true"},
+		"cannot run commands": {"exec", "r1", "loomway"},
 		"no link between":     {"link", "r1", "r4", "down"},
 		"already up":          {"up", "--simulate", "-f", "../../lab/examples/detour.yaml"},
 	} {
