@@ -65,6 +65,8 @@ func empower(ctx context.Context, command *exec.Cmd) (err error) {
 		}
 		if len(said) > 0 {
 			err = errors.New(string(bytes.TrimPrefix(lastLine(said), []byte("loomway: "))))
+		} else if errors.Is(err, syscall.ENOSPC) {
+			err = errors.New("user.max_user_namespaces allows no more")
 		} else if errno, ok := errors.AsType[syscall.Errno](err); ok {
 			err = errors.New("user namespaces are not allowed: " + errno.Error())
 		}
