@@ -62,7 +62,7 @@ linters:
   exclusions:
     rules:
       - linters: [errcheck]
-        source: '^\s*defer (\w+\.Close|os\.Remove)\('
+        source: '^\s*defer ([\w.]+\.Close|os\.Remove)\('
 
 formatters:
   enable: [gofmt, goimports]
