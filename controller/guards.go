@@ -15,10 +15,9 @@ import (
 // the sources have not had their time yet, or most routers have fallen silent,
 // which is likelier our fault than theirs.
 func (r *reconciler) pause(now time.Time, sources []ted.Source, graph *te.Graph) (string, error) {
-	if unsynced := neverSynced(sources, func(ted.Source) bool { return true }); !r.warm && unsynced != "" && now.Sub(r.started) < r.options.WarmUp {
+	if unsynced := neverSynced(sources, func(ted.Source) bool { return true }); unsynced != "" && now.Sub(r.started) < r.options.WarmUp {
 		return unsynced, nil
 	}
-	r.warm = true
 
 	silent, routers := 0, 0
 	for _, node := range graph.Nodes {

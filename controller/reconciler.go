@@ -22,7 +22,6 @@ const (
 type reconciler struct {
 	*Controller
 	started time.Time
-	warm    bool
 	frozen  bool
 	// notes is by the intent's created revision, which no other ever has.
 	notes map[uint64]*note
@@ -85,6 +84,5 @@ func (r *reconciler) pass(ctx context.Context, review bool) error {
 	if err := round.run(ctx, latest.objects); err != nil || ctx.Err() != nil {
 		return err
 	}
-	round.steer()
 	return r.showAll(round.world, latest.revision)
 }

@@ -57,11 +57,16 @@ func (r *round) run(ctx context.Context, objects []*api.Object) error {
 				if err := r.flush(); err != nil {
 					return err
 				}
+				r.steer()
 			}
 		}
 	}
 	r.restartHolds(objects)
-	return r.flush()
+	if err := r.flush(); err != nil {
+		return err
+	}
+	r.steer()
+	return nil
 }
 
 func (r *round) consider(ctx context.Context, object *api.Object, n *note) {
@@ -80,12 +85,16 @@ func (r *round) consider(ctx context.Context, object *api.Object, n *note) {
 		r.replan(ctx, view, object, n, reason)
 		return
 	}
-	switch fault := r.appFor(object).Fault(view, object); {
-	case fault != nil && !n.seen && r.doubt(object.Plan) != "":
-		n.remark = r.doubt(object.Plan)
-	case fault != nil:
+	fault := r.appFor(object).Fault(view, object)
+	if fault != nil && !n.seen {
+		if doubt := r.doubt(object.Plan); doubt != "" {
+			n.remark = doubt
+			return
+		}
+	}
+	if fault != nil {
 		r.replan(ctx, view, object, n, fault.Error())
-	case r.review:
+	} else if r.review {
 		n.seen = true
 		r.improve(ctx, view, object, n)
 	}
@@ -158,7 +167,7 @@ func (r *round) restartHolds(objects []*api.Object) {
 	}
 }
 
-// flush stores the decisions, and only then lets the driver act on them.
+// flush stores the decisions, which must come before the driver acts on them.
 func (r *round) flush() error {
 	if len(r.decisions) == 0 {
 		return nil
@@ -186,8 +195,5 @@ func (r *round) flush() error {
 		}
 	})
 	r.decisions = nil
-	if err == nil {
-		r.steer()
-	}
 	return err
 }

@@ -22,9 +22,13 @@ func (r *round) steer() {
 			steering := steeringOf(route)
 			// Old hops normally stay until the new are in. When they lead into a
 			// cut and the new must wait for a router, the IGP does better.
-			if broken[steering.Match] && r.awaited(steering) != "" {
-				stalled = r.awaited(steering) + " is silent, so the traffic is left to the IGP"
-			} else if len(route.Hops) > 0 {
+			if broken[steering.Match] {
+				if router := r.awaited(steering); router != "" {
+					stalled = router + " is silent, so the traffic is left to the IGP"
+					continue
+				}
+			}
+			if len(route.Hops) > 0 {
 				desired = append(desired, steering)
 			}
 		}

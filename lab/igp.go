@@ -39,7 +39,7 @@ func (l *Lab) followLinks(ctx context.Context) {
 func (l *Lab) SetLink(a, b string, up bool) error {
 	ports, err := l.options.Plan.Between(a, b)
 	if err != nil {
-		return err
+		return UsageError{err}
 	}
 	for _, port := range ports {
 		if err := errors.Join(l.fabric.SetPort(port, up), l.fabric.SetPort(blueprint.Peer(port), up)); err != nil {

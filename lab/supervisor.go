@@ -121,11 +121,7 @@ func (l *Lab) serve(conn *net.UnixConn) {
 	switch {
 	case err != nil:
 	case r.Link != nil:
-		if _, err = l.options.Plan.Between(r.Link.A, r.Link.B); err != nil {
-			err = UsageError{err}
-		} else {
-			err = l.SetLink(r.Link.A, r.Link.B, r.Link.Up)
-		}
+		err = l.SetLink(r.Link.A, r.Link.B, r.Link.Up)
 	case r.Exec != nil:
 		result.Status, err = l.exec(r.Exec, streams, decoder)
 	}

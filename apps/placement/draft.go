@@ -42,10 +42,10 @@ func draw(ctx context.Context, view *controller.View, object *api.Object, margin
 	if err != nil {
 		return nil, err
 	}
-	weights := cmp.Or(spec.Weights, &api.Application_Weights{})
+	r, w := intent.Weights(spec)
 	d := &draft{view: view, earlier: map[arrival]*api.Route{}, problem: &place.Problem{
 		DAG: dag, Graph: view.Graph, Workers: view.Workers(),
-		R: *cmp.Or(weights.R, new(1.0)), W: *cmp.Or(weights.W, new(1.0)), Keep: map[string]string{}, Margin: margin,
+		R: r, W: w, Keep: map[string]string{}, Margin: margin,
 		Available: func(id te.LinkID) float64 {
 			if link := &view.Graph.Links[id]; link.Stale {
 				return link.Capacity * leastShare * leastShare // Worse than any link known to be full.
@@ -102,18 +102,19 @@ func (d *draft) earlierRoute(transfer place.Transfer) *api.Route {
 func (d *draft) explainMoves() {
 	for i, assignment := range d.plan.Tasks {
 		task, node := d.problem.DAG.Tasks[i].Name, d.problem.Workers[assignment.Worker].Node
-		for _, old := range assignment.Candidates {
-			if was := d.problem.Workers[old.Worker].Node; was != d.problem.Keep[task] || was == node {
-				continue
-			} else if old.RuledOut != "" {
-				d.reason = was + " " + old.RuledOut
-			} else {
-				d.reason = fmt.Sprintf("%s costs %s on %s (in %s, compute %s, out %s), and %s on %s",
-					task, unit.Duration.Format(old.Cost), was, unit.Duration.Format(old.In), unit.Duration.Format(old.Compute),
-					unit.Duration.Format(old.Out), unit.Duration.Format(assignment.Candidates[0].Cost), node)
-			}
-			return
+		was := d.problem.Keep[task]
+		at := slices.IndexFunc(assignment.Candidates, func(c place.Candidate) bool { return d.problem.Workers[c.Worker].Node == was })
+		if was == node || at < 0 {
+			continue
 		}
+		if old := assignment.Candidates[at]; old.RuledOut != "" {
+			d.reason = was + " " + old.RuledOut
+		} else {
+			d.reason = fmt.Sprintf("%s costs %s on %s (in %s, compute %s, out %s), and %s on %s",
+				task, unit.Duration.Format(old.Cost), was, unit.Duration.Format(old.In), unit.Duration.Format(old.Compute),
+				unit.Duration.Format(old.Out), unit.Duration.Format(assignment.Candidates[0].Cost), node)
+		}
+		return
 	}
 }
 

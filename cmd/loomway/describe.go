@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/loomway/loomway/controller"
 	"github.com/loomway/loomway/controller/api"
+	"github.com/loomway/loomway/controller/intent"
 	"github.com/loomway/loomway/te/unit"
 )
 
@@ -118,8 +118,7 @@ func printTasks(out io.Writer, placement *api.Placement) error {
 }
 
 func printCandidates(out io.Writer, object *api.Object) error {
-	weights := cmp.Or(object.Document.GetApplication().Weights, &api.Application_Weights{})
-	r, w := *cmp.Or(weights.R, new(1.0)), *cmp.Or(weights.W, new(1.0))
+	r, w := intent.Weights(object.Document.GetApplication())
 	fmt.Fprintf(out, "\nCandidates, by cost = %g × in + %g × compute + %g × out:\n", r, w, r)
 	t := newTable(out, "  ", "TASK", "NODE", "IN", "COMPUTE", "OUT", "COST", "VERDICT")
 	for _, task := range object.Plan.Placement.Tasks {

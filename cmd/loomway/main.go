@@ -18,11 +18,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	started := false
 	root := newRoot()
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := cmd.ValidateRequiredFlags()
-		started = err == nil
-		return err
-	}
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !started {
 		err = usagef("%s (see %s --help)", strings.Join(strings.Fields(err.Error()), " "), cmd.CommandPath())

@@ -117,25 +117,18 @@ func (o *planOptions) report(cmd *cobra.Command, objects []*api.Object) error {
 	if len(intents) == 0 {
 		return usagef("the files hold no Application or Path to plan")
 	}
-	if err := o.print(cmd.OutOrStdout(), intents); err != nil || len(unmet) == 0 {
+	show := printPlans
+	if o.format.json {
+		show = printPlansJSON
+	}
+	if err := show(cmd.OutOrStdout(), intents); err != nil || len(unmet) == 0 {
 		return err
 	}
 	return &exitError{exitInfeasible, strings.Join(unmet, "; ")}
 }
 
-// print gives one application's placement at the top of the JSON, with any
-// paths beside it, and anything else as a list.
-func (o *planOptions) print(out io.Writer, intents []*api.Object) error {
-	applications, paths, all := []item{}, []item{}, []item{}
+func printPlans(out io.Writer, intents []*api.Object) error {
 	for i, object := range intents {
-		if o.format.json {
-			if all = append(all, planItem(object)); object.Document.GetPath() != nil {
-				paths = append(paths, all[i])
-			} else {
-				applications = append(applications, all[i])
-			}
-			continue
-		}
 		if i > 0 {
 			fmt.Fprintln(out)
 		}
@@ -143,10 +136,23 @@ func (o *planOptions) print(out io.Writer, intents []*api.Object) error {
 			return err
 		}
 	}
-	switch {
-	case !o.format.json:
-		return nil
-	case len(applications) != 1:
+	return nil
+}
+
+// printPlansJSON gives one application's placement at the top, with any paths
+// beside it, and anything else as a list.
+func printPlansJSON(out io.Writer, intents []*api.Object) error {
+	applications, paths, all := []item{}, []item{}, []item{}
+	for _, object := range intents {
+		i := planItem(object)
+		all = append(all, i)
+		if object.Document.GetPath() != nil {
+			paths = append(paths, i)
+		} else {
+			applications = append(applications, i)
+		}
+	}
+	if len(applications) != 1 {
 		return printList(out, all)
 	}
 	applications[0]["paths"] = paths

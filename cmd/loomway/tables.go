@@ -8,7 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loomway/loomway/compute"
 	"github.com/loomway/loomway/controller/api"
+	"github.com/loomway/loomway/controller/intent"
 	"github.com/loomway/loomway/te"
 	"github.com/loomway/loomway/te/unit"
 )
@@ -27,11 +29,13 @@ func objectCells(object *api.Object) []string {
 	case *api.Network:
 		cells[0], cells[1] = strconv.Itoa(len(spec.Nodes)), strconv.Itoa(len(spec.Links))
 	case *api.ComputeNode:
-		if spec.Cpu != nil {
-			cells[0] = fmt.Sprintf("%d × %s", *cmp.Or(spec.Cpu.Slots, new(uint32(1))), unit.DMIPS.Format(spec.Cpu.Dmips))
-		}
-		if spec.Gpu != nil {
-			cells[1] = fmt.Sprintf("%d × %s", *cmp.Or(spec.Gpu.Slots, new(uint32(1))), unit.FLOPS.Format(spec.Gpu.Flops))
+		for _, pool := range intent.Pools(spec) {
+			switch pool.Type {
+			case compute.CPU:
+				cells[0] = fmt.Sprintf("%d × %s", pool.Slots, unit.DMIPS.Format(spec.Cpu.Dmips))
+			case compute.GPU:
+				cells[1] = fmt.Sprintf("%d × %s", pool.Slots, unit.FLOPS.Format(spec.Gpu.Flops))
+			}
 		}
 		if cells[2] = "declared"; object.Registered {
 			cells[2] = "registered"

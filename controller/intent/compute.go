@@ -1,6 +1,7 @@
 package intent
 
 import (
+	"cmp"
 	"net/netip"
 
 	"github.com/loomway/loomway/compute"
@@ -31,6 +32,12 @@ func Split(spec *api.Application) (*compute.DAG, error) {
 		app.Outputs = append(app.Outputs, compute.Output{Data: output.Data, Address: Address(output.Address)})
 	}
 	return compute.Split(app)
+}
+
+// Weights returns what the application prices transfers and computing at.
+func Weights(spec *api.Application) (r, w float64) {
+	weights := cmp.Or(spec.Weights, &api.Application_Weights{})
+	return *cmp.Or(weights.R, new(1.0)), *cmp.Or(weights.W, new(1.0))
 }
 
 // Pools returns the node's slots, by type.

@@ -55,7 +55,8 @@ func parseFile(file string, stdin io.Reader) (string, []*yaml.Node, error) {
 	var err error
 	if file != "-" {
 		text, err = ReadText(file)
-	} else if file = "stdin"; stdin != nil {
+	} else {
+		file = "stdin"
 		if text, err = io.ReadAll(stdin); err != nil {
 			return file, nil, fileError(file, err)
 		}

@@ -3,7 +3,6 @@
 package blueprint
 
 import (
-	"cmp"
 	"encoding/binary"
 	"fmt"
 	"net/netip"
@@ -23,8 +22,7 @@ var (
 )
 
 const (
-	routerOffset  = 1 << 16
-	defaultMetric = 10
+	routerOffset = 1 << 16
 	// slowest is the least that a link is shaped to, in bit/s.
 	slowest = 8000
 )
@@ -129,13 +127,13 @@ func (b *Blueprint) take(document *api.Document) (field, cause string) {
 }
 
 func (b *Blueprint) addPort(node int, link ted.DeclaredLink) {
-	number, metric := len(b.Ports), *cmp.Or(link.Metric, new(uint32(defaultMetric)))
+	number := len(b.Ports)
 	b.Nodes[node].Ports = append(b.Nodes[node].Ports, number)
 	port := Port{
 		Node: node, Interface: fmt.Sprintf("eth%d", len(b.Nodes[node].Ports)),
-		Bandwidth: max(slowest, *link.Bandwidth-link.Used), Delay: *cmp.Or(link.Delay, new(time.Duration)),
-		Metric: metric, TEMetric: *cmp.Or(link.TEMetric, &metric),
+		Bandwidth: max(slowest, *link.Bandwidth-link.Used),
 	}
+	port.Metric, port.TEMetric, port.Delay = link.Costs()
 	for _, address := range b.addresses(number) {
 		port.Addresses = append(port.Addresses, netip.PrefixFrom(address, address.BitLen()-1))
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
-	"net"
 	"net/netip"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/loomway/loomway/lab/blueprint"
+	"github.com/loomway/loomway/southbound/agent/kernel"
 	"github.com/loomway/loomway/te"
 )
 
@@ -129,13 +129,9 @@ func device(index int) netlink.Link {
 
 func raise(n *namespace, index int, addresses []netip.Prefix) error {
 	for _, prefix := range addresses {
-		if err := n.netlink.AddrAdd(device(index), &netlink.Addr{IPNet: ipNet(prefix), Flags: unix.IFA_F_NODAD}); err != nil {
+		if err := n.netlink.AddrAdd(device(index), &netlink.Addr{IPNet: kernel.IPNet(prefix), Flags: unix.IFA_F_NODAD}); err != nil {
 			return fmt.Errorf("adding %s: %w", prefix, err)
 		}
 	}
 	return n.netlink.LinkSetUp(device(index))
-}
-
-func ipNet(prefix netip.Prefix) *net.IPNet {
-	return &net.IPNet{IP: prefix.Addr().AsSlice(), Mask: net.CIDRMask(prefix.Bits(), prefix.Addr().BitLen())}
 }

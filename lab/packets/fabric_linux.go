@@ -132,7 +132,7 @@ func (f *Fabric) routeNode(node int, missing map[netip.Addr]int) error {
 	}
 	for destination, port := range missing {
 		err = errors.Join(err, handle.RouteReplace(&netlink.Route{
-			Protocol: unix.RTPROT_ISIS, Dst: ipNet(te.Only(destination)), LinkIndex: f.indexes[port],
+			Protocol: unix.RTPROT_ISIS, Dst: kernel.IPNet(te.Only(destination)), LinkIndex: f.indexes[port],
 			Gw:  te.SameFamily(f.plan.Ports[blueprint.Peer(port)].Addrs(), destination).AsSlice(),
 			Src: te.SameFamily(f.plan.Nodes[node].Addresses, destination).AsSlice(),
 		}))

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/loomway/loomway/controller/api"
+	"github.com/loomway/loomway/te/unit"
 )
 
 // Enlist registers a compute node with the controller and sends its heartbeats
@@ -28,7 +29,7 @@ func Enlist(ctx context.Context, controller api.ControllerClient, node *api.Comp
 		}
 		response, err := controller.Register(call, &api.RegisterRequest{Node: node}, grpc.WaitForReady(true))
 		if registered = err == nil; registered {
-			interval = time.Duration(response.HeartbeatInterval * float64(time.Second))
+			interval = unit.Seconds(response.HeartbeatInterval)
 			log.Info("registered", "node", node.Name)
 		}
 		return err

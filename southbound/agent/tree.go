@@ -91,11 +91,7 @@ func (s *server) portLeaves() ([]openconfig.Leaf, error) {
 		add(root.To("state/counters/out-octets"), port.Out.Octets)
 		add(root.To("state/counters/out-pkts"), port.Out.Packets)
 		for _, prefix := range port.Addresses {
-			list := "ipv6/addresses/address"
-			if prefix.Addr().Is4() {
-				list = "ipv4/addresses/address"
-			}
-			address := root.Entry("subinterfaces/subinterface", "0").Entry(list, prefix.Addr().String())
+			address := root.Address("0", prefix.Addr())
 			add(address.To("state/ip"), prefix.Addr().String())
 			add(address.To("state/prefix-length"), uint32(prefix.Bits()))
 		}

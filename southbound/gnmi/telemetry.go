@@ -114,12 +114,7 @@ func (t *telemetry) remove(subtree openconfig.Path) {
 			p.down = true
 		}
 		maps.DeleteFunc(p.addresses, func(address netip.Addr, _ int) bool {
-			family := "ipv6"
-			if address.Is4() {
-				family = "ipv4"
-			}
-			unit := root.Entry("subinterfaces/subinterface", "*")
-			return subtree.Covers(unit.Entry(family+"/addresses/address", address.String()).To("state/prefix-length"))
+			return subtree.Covers(root.Address("*", address).To("state/prefix-length"))
 		})
 	}
 }

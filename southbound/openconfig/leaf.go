@@ -35,20 +35,23 @@ func (l Leaf) Uint(bits int) (uint64, error) {
 
 // Update converts the leaf for the wire.
 func (l Leaf) Update(encoding gnmi.Encoding) *gnmi.Update {
-	update := &gnmi.Update{Path: l.Path.Proto(), Val: &gnmi.TypedValue{Value: &gnmi.TypedValue_StringVal{StringVal: l.Text()}}}
-	value := l.Value
-	switch n := value.(type) {
-	case uint32:
-		update.Val.Value = &gnmi.TypedValue_UintVal{UintVal: uint64(n)}
-	case uint64:
-		if update.Val.Value = (&gnmi.TypedValue_UintVal{UintVal: n}); encoding == gnmi.Encoding_JSON_IETF {
-			value = l.Text() // RFC 7951, section 6.1.
-		}
+	return &gnmi.Update{Path: l.Path.Proto(), Val: l.encode(encoding)}
+}
+
+func (l Leaf) encode(encoding gnmi.Encoding) *gnmi.TypedValue {
+	if _, wide := l.Value.(uint64); wide && encoding == gnmi.Encoding_JSON_IETF {
+		return jsonValue(l.Text(), encoding) // RFC 7951, section 6.1.
 	}
 	if encoding != gnmi.Encoding_PROTO {
-		update.Val = jsonValue(value, encoding)
+		return jsonValue(l.Value, encoding)
 	}
-	return update
+	switch n := l.Value.(type) {
+	case uint32:
+		return &gnmi.TypedValue{Value: &gnmi.TypedValue_UintVal{UintVal: uint64(n)}}
+	case uint64:
+		return &gnmi.TypedValue{Value: &gnmi.TypedValue_UintVal{UintVal: n}}
+	}
+	return &gnmi.TypedValue{Value: &gnmi.TypedValue_StringVal{StringVal: l.Text()}}
 }
 
 func jsonValue(value any, encoding gnmi.Encoding) *gnmi.TypedValue {

@@ -4,6 +4,7 @@ package openconfig
 
 import (
 	"maps"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -24,6 +25,15 @@ type Path []Elem
 
 // Interface is the path of an interface, or with "*" of all.
 func Interface(name string) Path { return Path{{Name: "interfaces"}, {"interface", name}} }
+
+// Address extends an interface's path to an address on one of its subinterfaces.
+func (p Path) Address(subinterface string, address netip.Addr) Path {
+	list := "ipv6/addresses/address"
+	if address.Is4() {
+		list = "ipv4/addresses/address"
+	}
+	return p.Entry("subinterfaces/subinterface", subinterface).Entry(list, address.String())
+}
 
 // To extends the path by elements that are no list entries, given as "a/b".
 func (p Path) To(names string) Path {

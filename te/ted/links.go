@@ -195,15 +195,12 @@ func (m *merger) aliases(d *draft) []string {
 
 func (m *merger) finishLink(d *draft) te.Link {
 	said := d.declared.or(d.learnt.Attributes)
-	metric := cmp.Or(said.Metric, new(uint32(defaultMetric)))
 	link := te.Link{
 		Key: d.key, From: d.from, To: d.to, Reverse: te.NoLink, Medium: cmp.Or(d.medium, d).id,
 		Interface: cmp.Or(d.port.port, d.learnt.Interface), NextHops: d.learnt.Remote,
-		Aliases: m.aliases(d), State: te.LinkOneWay, Load: d.used, Metric: *metric, TEMetric: *cmp.Or(said.TEMetric, metric),
+		Aliases: m.aliases(d), State: te.LinkOneWay, Load: d.used,
 	}
-	if said.Delay != nil {
-		link.Delay = *said.Delay
-	}
+	link.Metric, link.TEMetric, link.Delay = said.Costs()
 	if d.declared.Bandwidth != nil {
 		link.Capacity, link.CapacityFrom = *said.Bandwidth, "declared"
 	} else if said.Bandwidth != nil {

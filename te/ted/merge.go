@@ -8,8 +8,6 @@ import (
 	"github.com/loomway/loomway/te"
 )
 
-const defaultMetric = 10
-
 // structure is a merge of all that changes seldom. measure adds the rest.
 type structure struct {
 	declared *Declared

@@ -1,6 +1,7 @@
 package ted
 
 import (
+	"cmp"
 	"net/netip"
 	"time"
 
@@ -12,6 +13,13 @@ type Attributes struct {
 	Bandwidth        *float64
 	Delay            *time.Duration
 	Metric, TEMetric *uint32
+}
+
+// Costs returns the metrics and the delay, with defaults for what is unsaid.
+func (a Attributes) Costs() (metric, teMetric uint32, delay time.Duration) {
+	const defaultMetric = 10
+	metric = *cmp.Or(a.Metric, new(uint32(defaultMetric)))
+	return metric, *cmp.Or(a.TEMetric, &metric), *cmp.Or(a.Delay, new(time.Duration))
 }
 
 // Advertisement is a piece of link state: a Router, an Adjacency or a Reach.

@@ -40,7 +40,7 @@ func Open(log *slog.Logger) (agent.Dataplane, error) {
 
 // checkPrivilege deletes a route that cannot exist, to learn whether we may.
 func checkPrivilege() error {
-	err := netlink.RouteDel(&netlink.Route{Table: firstTable - 1, Protocol: protocol, Dst: ipNet(netip.PrefixFrom(netip.IPv4Unspecified(), 0))})
+	err := netlink.RouteDel(&netlink.Route{Table: firstTable - 1, Protocol: protocol, Dst: IPNet(netip.PrefixFrom(netip.IPv4Unspecified(), 0))})
 	if errors.Is(err, unix.EPERM) {
 		return errors.New("the agent needs the capability CAP_NET_ADMIN to program routes")
 	}
@@ -86,7 +86,8 @@ func dump[T any](list func() ([]T, error)) ([]T, error) {
 	return nil, netlink.ErrDumpInterrupted
 }
 
-func ipNet(prefix netip.Prefix) *net.IPNet {
+// IPNet converts a prefix for netlink.
+func IPNet(prefix netip.Prefix) *net.IPNet {
 	return &net.IPNet{IP: prefix.Addr().AsSlice(), Mask: net.CIDRMask(prefix.Bits(), prefix.Addr().BitLen())}
 }
 

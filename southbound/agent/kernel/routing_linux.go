@@ -53,6 +53,7 @@ func (e *entry) rule() openconfig.Rule {
 
 func readEntries() ([]*entry, error) {
 	entries := map[uint32]*entry{}
+	var loose []*entry
 	at := func(table int) *entry {
 		sequence := uint32(table - firstTable)
 		entries[sequence] = cmp.Or(entries[sequence], &entry{sequence: sequence})
@@ -79,7 +80,7 @@ func readEntries() ([]*entry, error) {
 		}
 		// An exit whose selector was deleted by hand is removed as a nameless entry.
 		for _, exit := range exits {
-			at(firstTable - 1 - len(entries)).exit = exit
+			loose = append(loose, &entry{exit: exit})
 		}
 		routes, err := dump(func() ([]netlink.Route, error) {
 			return netlink.RouteListFiltered(family, &netlink.Route{Protocol: protocol}, netlink.RT_FILTER_TABLE|netlink.RT_FILTER_PROTOCOL)
@@ -93,7 +94,8 @@ func readEntries() ([]*entry, error) {
 			}
 		}
 	}
-	return slices.SortedFunc(maps.Values(entries), func(a, b *entry) int { return cmp.Compare(a.sequence, b.sequence) }), nil
+	numbered := slices.SortedFunc(maps.Values(entries), func(a, b *entry) int { return cmp.Compare(a.sequence, b.sequence) })
+	return append(numbered, loose...), nil
 }
 
 func program(rules []openconfig.Rule) error {
@@ -144,7 +146,7 @@ func (e *entry) remove() error {
 func (e *entry) become(rule openconfig.Rule) error {
 	table := firstTable + int(rule.Sequence)
 	everywhere, _ := rule.Match.Destination.Addr().Prefix(0)
-	route := &netlink.Route{Table: table, Protocol: protocol, Dst: ipNet(everywhere), Gw: rule.NextHop.AsSlice()}
+	route := &netlink.Route{Table: table, Protocol: protocol, Dst: IPNet(everywhere), Gw: rule.NextHop.AsSlice()}
 	if rule.Deliver {
 		route.Type = unix.RTN_THROW
 	}
@@ -168,7 +170,7 @@ func (e *entry) become(rule openconfig.Rule) error {
 func selectorOf(rule openconfig.Rule, table int) *netlink.Rule {
 	m, selector := rule.Match, netlink.NewRule()
 	selector.Priority, selector.Table, selector.Protocol = firstPriority+int(rule.Sequence>>openconfig.SlotBits), table, protocol
-	selector.Src, selector.Dst, selector.IPProto = ipNet(m.Source), ipNet(m.Destination), int(m.Protocol)
+	selector.Src, selector.Dst, selector.IPProto = IPNet(m.Source), IPNet(m.Destination), int(m.Protocol)
 	if m.SourcePort != 0 {
 		selector.Sport = netlink.NewRulePortRange(m.SourcePort, m.SourcePort)
 	}
